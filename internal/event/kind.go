@@ -111,6 +111,9 @@ func NamedBySecret(resource string) bool {
 
 // Ref names an object. Cluster-scoped objects have no namespace.
 type Ref struct {
+	// Group is the API group, unless that is the one in which the kind is followed. So
+	// Kubernetes' Role has none here, and differs from a Role of any other group.
+	Group     string `json:"group,omitempty"`
 	Kind      Kind   `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
@@ -125,6 +128,20 @@ func RefTo(kind Kind, namespace, name string) Ref {
 	return Ref{Kind: kind, Namespace: namespace, Name: name}
 }
 
+// RefIn is RefTo for an object of any API group. Documents that leave the group out mean the usual one.
+func RefIn(group string, kind Kind, namespace, name string) Ref {
+	if info, ok := kind.Info(); group == "" || ok && group == info.Group {
+		return RefTo(kind, namespace, name)
+	}
+	return Ref{Group: group, Kind: kind, Namespace: namespace, Name: name}
+}
+
+// Followed reports whether the audit log's requests for the object are kept.
+func (r Ref) Followed() bool {
+	_, known := r.Kind.Info()
+	return known && r.Group == ""
+}
+
 // Ref is RefTo for a kind that has been looked up.
 func (i KindInfo) Ref(namespace, name string) Ref {
 	if !i.Namespaced {
@@ -135,8 +152,12 @@ func (i KindInfo) Ref(namespace, name string) Ref {
 
 // String reads like "RoleBinding widgets/leader-election".
 func (r Ref) String() string {
-	if r.Namespace == "" {
-		return string(r.Kind) + " " + r.Name
+	kind := string(r.Kind)
+	if r.Group != "" {
+		kind += "." + r.Group
 	}
-	return string(r.Kind) + " " + r.Namespace + "/" + r.Name
+	if r.Namespace == "" {
+		return kind + " " + r.Name
+	}
+	return kind + " " + r.Namespace + "/" + r.Name
 }

@@ -26,6 +26,10 @@ type Object struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// OwnerCSVs names the CSVs among the ownerReferences.
 	OwnerCSVs []string `json:"ownerCSVs,omitempty"`
+	// Owners are the other ownerReferences of a role, a binding or a ServiceAccount.
+	Owners []Ref `json:"owners,omitempty"`
+	// Written is the newest time in the managedFields of a role or a binding, in whole seconds.
+	Written Time `json:"written,omitempty"`
 
 	Rules      []rbacv1.PolicyRule    `json:"rules,omitempty"`
 	Aggregates []metav1.LabelSelector `json:"aggregates,omitempty"`
@@ -52,7 +56,8 @@ type Plan struct {
 // Step is one entry of status.plan.
 type Step struct {
 	// CSV is the step's "resolving".
-	CSV string `json:"csv,omitempty"`
+	CSV   string `json:"csv,omitempty"`
+	Group string `json:"group,omitempty"`
 	// Kind is the Kubernetes kind: Secret for OLM's BundleSecret.
 	Kind   Kind   `json:"kind"`
 	Name   string `json:"name"`

@@ -10,7 +10,7 @@ import (
 //
 // Most audit events only count towards a Tally. One becomes a Request too if its
 // stage is not RequestReceived and it was answered 403, or came from a watched
-// subject, or is a write or a named get of a kind that KindOf knows.
+// subject, or is a write or a named get of a kind that KindOf knows, or LoadsAuthorizer.
 type Request struct {
 	AuditID AuditID `json:"auditID,omitzero"`
 	// Received is when the request was authorized. A watch ends long after that.
@@ -34,6 +34,7 @@ type Request struct {
 	Denial *Denial `json:"denial,omitempty"`
 	// Object is the stored object after a successful create, update or patch, or
 	// before a delete, where the policy logs the body and Kind.HasBody holds.
+	// A role or a binding is also kept from the answer to a get.
 	Object *Object `json:"object,omitempty"`
 	// Collection is set for a deletecollection.
 	Collection *Collection `json:"collection,omitempty"`
@@ -41,6 +42,14 @@ type Request struct {
 
 // Succeeded reports whether the API server carried the request out.
 func (r *Request) Succeeded() bool { return r.Code >= 200 && r.Code < 300 }
+
+// APIServerUser is the name under which an API server makes requests of itself.
+const APIServerUser = "system:apiserver"
+
+// LoadsAuthorizer reports whether an API server lists roles or bindings for its own cache, as it does when it starts.
+func (r *Request) LoadsAuthorizer() bool {
+	return r.User == APIServerUser && r.Verb == "list" && r.Group == RBACGroup && r.Namespace == ""
+}
 
 // Decision is the authorizer's answer; it is empty where the log does not state it.
 type Decision string
@@ -105,6 +114,8 @@ type Grant struct {
 	Binding Ref `json:"binding"`
 	// Role has the binding's namespace if it is a Role.
 	Role Ref `json:"role"`
+	// Group is set if the binding names the user through that group.
+	Group string `json:"group,omitempty"`
 }
 
 // Collection describes a deletecollection.
