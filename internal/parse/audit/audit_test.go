@@ -83,7 +83,7 @@ func TestRequest(t *testing.T) {
 	want := &event.Request{
 		AuditID: event.AuditIDOf([]byte("id")), Received: 1772619330123456, User: account, Impersonator: "ann", Agent: "olm", Name: "a", Code: 200, Decision: event.Allow,
 		Permission: event.Permission{Verb: "update", Group: "apps", Resource: "deployments", Subresource: "scale", Namespace: "widgets"},
-		Grant:      &event.Grant{Binding: event.RefTo(event.RoleBinding, "widgets", "b"), Role: event.RefTo(event.Role, "widgets", "r")},
+		Grant:      &event.Grant{Binding: event.RefTo(event.RoleBinding, "widgets", "b"), Role: event.RefTo(event.Role, "widgets", "r"), Group: "g"},
 	}
 	if diff := cmp.Diff(want, decode(t, text)); diff != "" {
 		t.Error(diff)

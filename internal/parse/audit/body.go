@@ -33,6 +33,14 @@ func (d *Decoder) addWrite(request *event.Request, r *Record, kind event.Kind) {
 	}
 }
 
+// addRead keeps the role or binding with which a get was answered.
+func addRead(request *event.Request, r *Record, kind event.Kind) {
+	if request.Succeeded() && request.Name != "" && request.Subresource == "" {
+		// A Table or bare metadata is refused: it would pass for a role without rules.
+		request.Object, _ = object.Decode(kind, r.ResponseBody)
+	}
+}
+
 // sentObject stands in for the stored object, less what the API server would have set or ignored.
 func sentObject(request *event.Request, kind event.Kind, body []byte) *event.Object {
 	decoded, err := object.Decode(kind, body)
@@ -47,7 +55,10 @@ func sentObject(request *event.Request, kind event.Kind, body []byte) *event.Obj
 	if sent.RoleRef.Kind == event.Role {
 		sent.RoleRef.Namespace = sent.Namespace
 	}
-	sent.Version = 0
+	for i, owner := range sent.Owners {
+		sent.Owners[i] = event.RefIn(owner.Group, owner.Kind, sent.Namespace, owner.Name)
+	}
+	sent.Version, sent.Written = 0, 0
 	if request.Verb == "create" {
 		// A restored backup sends its old identity and status along.
 		sent.UID, sent.Created, sent.Deleting = "", 0, 0

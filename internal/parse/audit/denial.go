@@ -19,20 +19,20 @@ func (d *Decoder) denial(request *event.Request, r *Record, why *ruling, writes 
 		return denial
 	}
 	var stated event.Denial
-	if request.Decision != event.Forbid && !refusedByAdmission(r) {
+	if (request.Decision != event.Forbid || bytes.Contains(r.Message, []byte(" cannot impersonate "))) && !refusedByAdmission(r) {
 		if found := refusal.Find(r.Message); len(found) > 0 {
 			stated = found[0]
 		}
 	}
 	byAuthorizer := stated.Cause == event.RBAC || stated.Cause == event.Node
 	switch {
+	case byAuthorizer && stated.Verb == "impersonate" && (request.Decision == "" || stated.User == request.User):
+		// This is checked before the request itself is, so only the message says what was lacking.
+		return &stated
 	case request.Decision == event.Forbid && why.reasoned && strings.HasPrefix(request.User, "system:node:"):
 		denial.Cause = event.Node
 	case request.Decision == event.Forbid:
 		denial.Cause = event.RBAC
-	case request.Decision == "" && stated.Verb == "impersonate" && byAuthorizer:
-		// This is checked before the request itself is, so only the message says what was lacking.
-		return &stated
 	case request.Decision == "" && byAuthorizer:
 		denial.Cause = stated.Cause
 	case request.Decision == "" && stated.Cause == "" && !writes && !isConnect(request.Subresource):

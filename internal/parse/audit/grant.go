@@ -15,7 +15,7 @@ import (
 func grantOf(reason string) *event.Grant {
 	_, rest, _ := strings.Cut(reason, "allowed by ")
 	binding, rest := cutRef(rest)
-	role, _ := cutRef(strings.TrimPrefix(rest, " of "))
+	role, rest := cutRef(strings.TrimPrefix(rest, " of "))
 	if !binding.Kind.IsBinding() || !role.Kind.IsRole() {
 		return nil
 	}
@@ -25,17 +25,35 @@ func grantOf(reason string) *event.Grant {
 			return nil
 		}
 	}
-	return &event.Grant{Binding: binding, Role: event.RefTo(role.Kind, binding.Namespace, role.Name)}
+	return &event.Grant{Binding: binding, Role: event.RefTo(role.Kind, binding.Namespace, role.Name), Group: groupOf(rest)}
+}
+
+// groupOf reads ` to Group "NAME"`, and returns "" for a subject of another kind.
+func groupOf(text string) string {
+	rest, isGroup := strings.CutPrefix(text, " to Group ")
+	if !isGroup {
+		return ""
+	}
+	name, _, _ := cutQuoted(rest)
+	return name
 }
 
 // cutRef reads `KIND "NAME"`.
 func cutRef(text string) (event.Ref, string) {
 	kind, rest, _ := strings.Cut(text, " ")
-	quoted, err := strconv.QuotedPrefix(rest)
+	name, rest, ok := cutQuoted(rest)
 	info, known := event.Kind(kind).Info()
-	if err != nil || !known || len(quoted) > jscan.MaxString {
+	if !ok || !known {
 		return event.Ref{}, ""
 	}
-	name, _ := strconv.Unquote(quoted)
-	return event.Ref{Kind: info.Kind, Name: strings.ToValidUTF8(name, "?")}, rest[len(quoted):]
+	return event.Ref{Kind: info.Kind, Name: name}, rest
+}
+
+func cutQuoted(text string) (value, rest string, ok bool) {
+	quoted, err := strconv.QuotedPrefix(text)
+	if err != nil || len(quoted) > jscan.MaxString {
+		return "", "", false
+	}
+	value, _ = strconv.Unquote(quoted)
+	return strings.Clone(strings.ToValidUTF8(value, "?")), text[len(quoted):], true
 }

@@ -101,7 +101,7 @@ func (d *Decoder) ruling(r *Record) (why ruling) {
 func (d *Decoder) request(r *Record, who *caller, what *target, why *ruling) *event.Request {
 	verb, writes := d.verb(r.Verb)
 	aboutObject := what.kind != "" && (writes || verb == "get" && what.name != "")
-	if string(r.Stage) == "RequestReceived" || !aboutObject && r.Code != http.StatusForbidden && !d.Subjects.Watches(who.user) {
+	if string(r.Stage) == "RequestReceived" || !aboutObject && r.Code != http.StatusForbidden && !d.Subjects.Watches(who.user) && !loadsAuthorizer(r, who, what) {
 		return nil
 	}
 	if len(d.slab) == 0 {
@@ -116,6 +116,8 @@ func (d *Decoder) request(r *Record, who *caller, what *target, why *ruling) *ev
 	request.Code, request.Decision, request.Grant = r.Code, why.decision, why.grant
 	if writes {
 		d.addWrite(request, r, what.kind)
+	} else if r.ResponseBody != nil && verb == "get" && what.kind.IsRBAC() {
+		addRead(request, r, what.kind)
 	}
 	if verb == "deletecollection" && request.Collection == nil {
 		if r.Code != http.StatusForbidden {
@@ -127,6 +129,15 @@ func (d *Decoder) request(r *Record, who *caller, what *target, why *ruling) *ev
 		request.Denial = d.denial(request, r, why, writes)
 	}
 	return request
+}
+
+// loadsAuthorizer asks the request's own question before a request is made.
+func loadsAuthorizer(r *Record, who *caller, what *target) bool {
+	if who.user != event.APIServerUser || !what.kind.IsRBAC() {
+		return false
+	}
+	request := event.Request{User: who.user, Code: r.Code, Permission: event.Permission{Verb: string(r.Verb), Group: what.group, Namespace: what.namespace}}
+	return request.Succeeded() && request.LoadsAuthorizer()
 }
 
 func (d *Decoder) verb(text []byte) (verb string, writes bool) {

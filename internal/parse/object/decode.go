@@ -4,6 +4,7 @@ package object
 import (
 	"errors"
 	"iter"
+	"strings"
 	"sync"
 	"time"
 
@@ -231,6 +232,9 @@ func (d *decoder) object(kind event.Kind) *event.Object {
 		d.fail(errNoName)
 	}
 	o.Ref = event.RefTo(kind, o.Namespace, o.Name)
+	for i, owner := range o.Owners {
+		o.Owners[i] = event.RefIn(owner.Group, owner.Kind, o.Namespace, owner.Name)
+	}
 	if o.RoleRef.Kind == event.Role {
 		o.RoleRef.Namespace = o.Namespace
 	}
@@ -256,7 +260,11 @@ func (d *decoder) metadata(o *event.Object) {
 		case "deletionTimestamp":
 			o.Deleting = d.time()
 		case "ownerReferences":
-			o.OwnerCSVs = listOf(d, (*decoder).ownerCSV)
+			d.owners(o)
+		case "managedFields":
+			if o.Kind.IsRBAC() {
+				o.Written = d.lastWrite()
+			}
 		case "annotations":
 			if o.Operator != nil {
 				d.operatorTargets(o.Operator)
@@ -273,14 +281,48 @@ func (d *decoder) metadata(o *event.Object) {
 	}
 }
 
-func (d *decoder) ownerCSV() (name string, isCSV bool) {
-	for key := range d.fields() {
-		switch string(key) {
-		case "kind":
-			isCSV = d.is(string(event.CSV))
-		case "name":
-			name = d.text()
+// owners leaves the namespaces to its caller, since the object's own may come later.
+func (d *decoder) owners(o *event.Object) {
+	o.OwnerCSVs, o.Owners = nil, nil
+	for range d.items() {
+		switch owner := d.reference(); {
+		case !d.admit():
+		case owner.Kind == event.CSV:
+			o.OwnerCSVs = append(o.OwnerCSVs, owner.Name)
+		case owner.Kind == "" || owner.Name == "":
+		case o.Kind.IsRBAC() || o.Kind == event.ServiceAccount:
+			o.Owners = append(o.Owners, owner)
 		}
 	}
-	return name, isCSV
+}
+
+// reference reads an ownerReference, which has an apiVersion, or a step's resource, which has a group.
+func (d *decoder) reference() (ref event.Ref) {
+	for key := range d.fields() {
+		switch string(key) {
+		case "apiVersion":
+			if group, _, ok := strings.Cut(d.text(), "/"); ok {
+				ref.Group = group
+			}
+		case "group":
+			ref.Group = d.text()
+		case "kind":
+			ref.Kind = event.Kind(d.text())
+		case "name":
+			ref.Name = d.text()
+		}
+	}
+	return ref
+}
+
+// lastWrite returns the newest time in managedFields.
+func (d *decoder) lastWrite() (newest event.Time) {
+	for range d.scan.Items() {
+		for key := range d.scan.Fields() {
+			if string(key) == "time" {
+				newest = max(newest, d.time())
+			}
+		}
+	}
+	return newest
 }

@@ -241,3 +241,40 @@ func BenchmarkReadDump(b *testing.B) {
 		})
 	}
 }
+
+func TestYAMLKeepsWriteTimesAndStepGroups(t *testing.T) {
+	const dump = `apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  managedFields:
+  - fieldsV1:
+      f:rules: {}
+    time: "2026-03-04T10:15:30Z"
+  name: a
+---
+apiVersion: operators.coreos.com/v1alpha1
+kind: InstallPlan
+metadata: {name: p, namespace: n}
+status:
+  plan:
+  - resource:
+      group: example.test
+      kind: Role
+      name: r
+  - resource: {group: operators.coreos.com, kind: BundleSecret, name: s}
+`
+	var got []*event.Object
+	err := ReadDump(strings.NewReader(dump), event.Event{}, func(e event.Event) error {
+		if e.Sighting != nil {
+			got = append(got, e.Sighting.Object)
+		}
+		return nil
+	})
+	want := []*event.Object{
+		{Ref: event.RefTo(event.ClusterRole, "", "a"), Written: 1772619330000000},
+		{Ref: event.RefTo(event.InstallPlan, "n", "p"), Plan: &event.Plan{Steps: []event.Step{{Group: "example.test", Kind: event.Role, Name: "r"}, {Kind: event.Secret, Name: "s"}}}},
+	}
+	if diff := cmp.Diff(want, got); diff != "" || err != nil {
+		t.Error(diff, err)
+	}
+}

@@ -79,12 +79,12 @@ func (d *decoder) step() (step event.Step, complete bool) {
 		case "status":
 			step.Status = d.text()
 		case "resource":
-			resource, _ := d.subject()
-			step.Kind, step.Name = event.Kind(resource.Kind), resource.Name
+			resource := d.reference()
+			step.Group, step.Kind, step.Name = resource.Group, resource.Kind, resource.Name
 		}
 	}
 	if step.Kind == "BundleSecret" {
-		step.Kind = event.Secret
+		step.Group, step.Kind = "", event.Secret
 	}
 	return step, step.Kind != "" && step.Name != ""
 }

@@ -34,7 +34,7 @@ var evidence = shape{
 	"metadata": {
 		"name": nil, "namespace": nil, "uid": nil, "resourceVersion": nil, "creationTimestamp": nil,
 		"deletionTimestamp": nil, "labels": nil, "ownerReferences": nil, "continue": nil,
-		"annotations": {targetsAnnotation: nil},
+		"annotations": {targetsAnnotation: nil}, "managedFields": {"time": nil},
 	},
 	"spec": {
 		"replaces":                  nil,
@@ -45,7 +45,7 @@ var evidence = shape{
 		"phase": nil, "reason": nil, "startTime": nil, "lastUpdateTime": nil,
 		"conditions":        {"type": nil, "status": nil, "lastTransitionTime": nil},
 		"bundleLookups":     {"identifier": nil, "replaces": nil},
-		"plan":              {"resolving": nil, "status": nil, "resource": {"kind": nil, "name": nil}},
+		"plan":              {"resolving": nil, "status": nil, "resource": {"group": nil, "kind": nil, "name": nil}},
 		"requirementStatus": {"kind": nil, "name": nil, "status": nil, "message": nil, "dependents": {"status": nil, "message": nil}},
 	},
 }

@@ -52,12 +52,18 @@ func refusedObject(text string) (target, name string) {
 	if inner := strings.TrimRight(text, `"'`); inner != text {
 		quote := text[len(inner):]
 		if opening := strings.LastIndex(inner, " "+quote); opening >= 0 && !strings.HasSuffix(inner, " ") {
-			name, _ = asName(inner[opening+1+len(quote):])
+			name = inner[opening+1+len(quote):]
 			inner = inner[:opening]
 		}
 		text = strings.TrimSuffix(inner, " ")
 	}
-	return strings.TrimLeft(text[len(strings.TrimRightFunc(text, inWord)):], ".-"), name
+	target = strings.TrimLeft(text[len(strings.TrimRightFunc(text, inWord)):], ".-")
+	if target == "users" || target == "groups" {
+		name, _ = asUser(name)
+	} else {
+		name, _ = asName(name)
+	}
+	return target, name
 }
 
 func readReason(c *cursor, denial *event.Denial) bool {
