@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
+	"analyzerd/internal/parse/envelope"
 	"analyzerd/internal/server"
 	"analyzerd/internal/state"
 )
@@ -159,6 +161,8 @@ func (s *sink) Deliver(ctx context.Context, d feed.Delivery) error {
 	if needs == 0 {
 		needs = f.outbox.next()
 	}
+	// A record speaks for this node's own cluster, for which a hosted cluster's log is no evidence.
+	d.Events = slices.DeleteFunc(d.Events, func(e event.Event) bool { return envelope.IsHosted(e.Cluster) })
 	f.sources.Count(s.kind, d.Events)
 	for i, e := range d.Events {
 		// Every node has the same paths.

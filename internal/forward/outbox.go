@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"math"
+	"path"
 	"slices"
 	"sync"
 	"time"
@@ -114,7 +115,7 @@ func (o *outbox) add(kind string, d feed.Delivery, needs int64) error {
 	}
 	encoded := make([]json.RawMessage, len(d.Events))
 	for i, e := range d.Events {
-		if e.Cluster, e.Node = "", ""; e.Place.Source == span.Path {
+		if e.Cluster, e.Node = "", sideServer(e.Node); e.Place.Source == span.Path {
 			e.Place.Source = ""
 		}
 		var err error
@@ -153,6 +154,14 @@ func (o *outbox) add(kind string, d feed.Delivery, needs int64) error {
 	default:
 	}
 	return nil
+}
+
+// sideServer returns what the record's own node does not say of a server.
+func sideServer(node string) string {
+	if !event.IsSideServer(node) {
+		return ""
+	}
+	return path.Base(node)
 }
 
 // fileOf returns the file that a delivery's events come from, or "".

@@ -15,6 +15,8 @@ import (
 type Origin struct {
 	Source, Cluster, Node string
 	Pod                   event.Pod
+	// Hosted says that the pod is a server of a hosted control plane, which Cluster then names.
+	Hosted bool
 	// Modified gives klog lines a year. Left zero, the time of reading does.
 	Modified time.Time
 	// AsOf is the time of a dump: event.AfterLogs in a replay, else its modification time.
@@ -36,13 +38,15 @@ var nodeName = regexp.MustCompile(`^(.+)-audit(?:[-._]\d[-\dT:._]*)?\.log(?:$|[-
 func OriginOf(name string) Origin {
 	slashed := strings.ReplaceAll(name, `\`, "/")
 	folder := path.Dir(slashed)
-	origin := Origin{Source: name, Node: folder, Pod: envelope.PodOfPath(slashed)}
+	w := envelope.Writer{Node: folder}
 	if match := nodeName.FindStringSubmatch(path.Base(slashed)); match != nil {
-		origin.Node = envelope.ServerOn(match[1], path.Base(folder))
+		w.Node = match[1]
 	}
-	return origin
+	w.Node = envelope.ServerOn(w.Node, folder)
+	w = w.In(envelope.PodOfPath(slashed))
+	return Origin{Source: name, Cluster: w.Cluster, Node: w.Node, Pod: w.Pod, Hosted: w.Hosted}
 }
 
 func (o Origin) writer() *envelope.Writer {
-	return &envelope.Writer{Cluster: o.Cluster, Node: o.Node, Pod: o.Pod}
+	return &envelope.Writer{Cluster: o.Cluster, Node: o.Node, Pod: o.Pod, Hosted: o.Hosted}
 }

@@ -131,7 +131,11 @@ func Decode(message []byte) (*Record[event.Event], error) {
 			if !wellFormed(e) {
 				return nil, ErrBroken
 			}
-			e.Cluster, e.Node = r.Cluster, r.Node
+			node := r.Node
+			if event.IsSideServer(e.Node) {
+				node += "/" + e.Node
+			}
+			e.Cluster, e.Node = r.Cluster, node
 			if e.Place.Source != "" {
 				e.Place.Source = r.Node + ":" + e.Place.Source
 			} else if span.Path != "" {

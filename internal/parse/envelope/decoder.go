@@ -255,23 +255,23 @@ func (d *Decoder) text(text []byte, l layer, kind Kind) {
 }
 
 // names are what an envelope says of the writer.
-type names struct{ cluster, node, log, namespace, pod []byte }
+type names struct{ cluster, node, log, namespace, pod, container []byte }
 
 // within returns the layer inside an envelope. Nothing that a pod printed renames the pod.
 func (d *Decoder) within(l layer, n *names, at event.Time) layer {
 	l = l.inner()
 	l.time = cmp.Or(at, l.time)
-	if !l.writer.MayAudit() {
+	if l.writer.Hosted || !l.writer.MayAudit() {
 		return l
 	}
 	of := d.Audit.Strings.Of
 	writer := *l.writer
 	writer.Cluster = cmp.Or(of(n.cluster), writer.Cluster)
-	if len(n.node) > 0 {
-		writer.Node = ServerOn(of(n.node), string(n.log))
+	if len(n.node)+len(n.log) > 0 {
+		writer.Node = ServerOn(cmp.Or(of(n.node), writer.Node), cmp.Or(of(n.log), writer.Node))
 	}
 	if len(n.pod)+len(n.namespace) > 0 {
-		writer.Pod = event.Pod{Namespace: of(n.namespace), Name: of(n.pod)}
+		writer = writer.In(event.Pod{Namespace: of(n.namespace), Name: of(n.pod)}, of(n.container))
 	}
 	l.audit = l.audit && writer.MayAudit()
 	if writer != *l.writer {

@@ -54,6 +54,8 @@ func (f *fields) takeGKEResource(s *jscan.Scanner) {
 			f.namespace = s.Text()
 		case "pod_name":
 			f.pod = s.Text()
+		case "container_name":
+			f.container = s.Text()
 		}
 	}
 }

@@ -98,6 +98,8 @@ func (n *names) takeAttributes(s *jscan.Scanner) {
 			n.namespace = value
 		case "k8s.pod.name":
 			n.pod = value
+		case "k8s.container.name":
+			n.container = value
 		}
 	}
 }

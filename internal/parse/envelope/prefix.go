@@ -19,8 +19,8 @@ func (d *Decoder) prefixed(line []byte, l layer) bool {
 		d.timed(rest, l)
 		return true
 	}
-	if pod, ok := kubectlPrefix(word); ok && !l.printed {
-		d.line(rest, d.within(l, &names{pod: pod}, 0))
+	if pod, container, ok := kubectlPrefix(word); ok && !l.printed {
+		d.line(rest, d.within(l, &names{pod: pod, container: container}, 0))
 		return true
 	}
 	// `oc adm node-logs` puts the node first when it reads several, and `aws logs tail` the stream.
@@ -77,10 +77,11 @@ func (d *Decoder) piece(piece Piece, l layer) {
 }
 
 // kubectlPrefix reads the "[pod/NAME/CONTAINER]" of `kubectl logs --prefix`.
-func kubectlPrefix(word []byte) ([]byte, bool) {
+func kubectlPrefix(word []byte) (pod, container []byte, ok bool) {
 	rest, opened := bytes.CutPrefix(word, []byte("[pod/"))
-	pod, container, _ := bytes.Cut(rest, []byte("/"))
-	return pod, opened && len(pod) > 0 && bytes.HasSuffix(container, []byte("]"))
+	rest, closed := bytes.CutSuffix(rest, []byte("]"))
+	pod, container, ok = bytes.Cut(rest, []byte("/"))
+	return pod, container, ok && opened && closed && len(pod) > 0
 }
 
 func isHostName(word []byte) bool {

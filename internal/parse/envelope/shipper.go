@@ -49,6 +49,9 @@ func (f *fields) takeShipper(key []byte, s *jscan.Scanner) bool {
 	case "log_source":
 		f.log = s.Text()
 		f.promised = string(f.log) == "kubeAPI" || string(f.log) == "openshiftAPI"
+	case "openshift_audit_level":
+		// Forwarders that have no log_source mark the same logs with this.
+		f.log = []byte("openshiftAPI")
 	default:
 		return false
 	}
@@ -61,13 +64,21 @@ func (f *fields) takeBeatsLog(s *jscan.Scanner) {
 		case "offset":
 			f.shipped = true
 		case "file":
-			path := s.Field("path")
 			f.shipped = true
-			if len(f.pod) == 0 && (bytes.Contains(path, []byte("/pods/")) || bytes.Contains(path, []byte("/containers/"))) {
-				pod := PodOfPath(string(path))
-				f.namespace, f.pod = []byte(pod.Namespace), []byte(pod.Name)
-			}
+			f.takePath(s.Field("path"))
 		}
+	}
+}
+
+// takePath reads the path of the file that was shipped.
+func (f *fields) takePath(path []byte) {
+	switch {
+	case len(f.pod) > 0:
+	case bytes.Contains(path, []byte("/pods/")) || bytes.Contains(path, []byte("/containers/")):
+		pod, container := PodOfPath(string(path))
+		f.namespace, f.pod, f.container = []byte(pod.Namespace), []byte(pod.Name), []byte(container)
+	case len(f.log) == 0:
+		f.log = path[:max(0, bytes.LastIndexByte(path, '/'))]
 	}
 }
 
@@ -81,6 +92,10 @@ func (f *fields) takeKubernetes(s *jscan.Scanner) {
 			f.pod = s.Text()
 		case "pod":
 			f.pod = s.Field("name")
+		case "container_name":
+			f.container = s.Text()
+		case "container":
+			f.container = s.Field("name")
 		case "host", "pod_node_name":
 			f.node = s.Text()
 		case "node":

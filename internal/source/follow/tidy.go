@@ -203,8 +203,9 @@ func (f *follower) account(ctx context.Context, l *log) error {
 
 // holeAfter covers the moments after a log's last record. A longer gap is a hole by itself.
 func (f *follower) holeAfter(l *log, reason string) event.Event {
+	origin := parse.OriginOf(l.Path)
 	hole := event.Event{
-		Node: parse.OriginOf(l.Path).Node, Place: event.Place{Source: l.Path},
+		Cluster: origin.Cluster, Node: origin.Node, Place: event.Place{Source: l.Path},
 		Hole: &event.Hole{Content: l.Content, First: l.Time, Reason: reason},
 	}
 	if l.Time.Known() {
