@@ -8,6 +8,8 @@ type leads struct {
 	strays map[scopedName][]identity
 	// named are all accounts that bindings name, by their namespace.
 	named map[string][]identity
+	// accounts are the ServiceAccounts that the Set holds, by name.
+	accounts map[string][]identity
 	// unbound are the roles to which no binding refers, by namespace.
 	unbound map[string][]event.Ref
 	// inhabited are the namespaces that some object shows to exist.
@@ -17,7 +19,10 @@ type leads struct {
 type scopedName struct{ scope, name string }
 
 func (s *Set) findLeads() *leads {
-	l := &leads{map[scopedName][]identity{}, map[string][]identity{}, map[string][]event.Ref{}, map[string]bool{}}
+	l := &leads{
+		strays: map[scopedName][]identity{}, named: map[string][]identity{}, accounts: map[string][]identity{},
+		unbound: map[string][]event.Ref{}, inhabited: map[string]bool{},
+	}
 	for who, bindings := range s.bindings {
 		if !who.isAccount() {
 			continue
@@ -40,6 +45,9 @@ func (s *Set) findLeads() *leads {
 			l.inhabited[o.Name] = true
 		case o.Namespace != "":
 			l.inhabited[o.Namespace] = true
+		}
+		if o.Kind == event.ServiceAccount && o.Group == "" && o.Namespace != "" {
+			l.accounts[o.Name] = append(l.accounts[o.Name], accountIn(o.Namespace, o.Name))
 		}
 		if o.Kind.IsBinding() {
 			bound[s.objects[o.RoleRef]] = true

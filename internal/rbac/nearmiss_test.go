@@ -93,6 +93,17 @@ func TestWrongSubject(t *testing.T) {
 			role("old", rule("list", "", "pods,nodes,services")), binding("old", "old", sa("gone/router")),
 			role("new", rule("list", "", "nodes,services")), binding("new", "new", me),
 		}},
+		"left by another program": {objects: naming(sa("gone/router"), role("own", urlRule("/")), binding("own", "own", me))},
+		"one of its own bindings": {objects: naming(sa("default/router"), role("own", urlRule("/")), binding("b-urls", "own", me)), want: inDefault},
+		"a namesake lacks it too": {objects: naming(sa("default/router"), account("web/router"))},
+		"a namesake has its own":  {objects: naming(sa("default/router"), account("web/router"), binding("c", "r", sa("web/router"))), want: inDefault},
+		"named after a namesake": {objects: objects{
+			role("r", readPods), binding("web-router", "r", sa("default/router")), account("web/router"), binding("c", "r", sa("web/router")),
+		}},
+		"named after the account": {
+			objects: objects{role("r", readPods), binding("ingress-router", "r", sa("default/router")), account("web/router")},
+			want:    `ClusterRoleBinding ingress-router names the account in namespace "default", but it lives in "ingress".`,
+		},
 		"a manifest": {
 			objects: objects{role("/r", readPods), binding("/b", "/r", sa("default/router"))}, covers: pasted, refused: "list pods ingress",
 			want:    `RoleBinding b names the account in namespace "default", but it lives in "ingress".`,

@@ -10,6 +10,8 @@ func wordsOf(name string) []string {
 	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
+func firstWord(name string) string { return append(wordsOf(name), "")[0] }
+
 // misspells reports whether written is meant but for case, punctuation, or a typo in one word.
 // It is stricter than an edit distance, by which tcproutes is near tlsroutes and shard-1 near shard-2.
 func misspells(written, meant string) bool {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/component-helpers/auth/rbac/validation"
 
 	"analyzerd/internal/event"
 )
@@ -19,7 +18,7 @@ func (q *search) wrongSubjects() []candidate {
 		}
 		for _, binding := range bounded(q.reaching(q.refused[0], written)) {
 			far, mistaken := q.mistaken(written, binding)
-			if mistaken && !isSystem(binding) && q.reachesAll(binding) && q.fits(binding.RoleRef) && !q.hasTwin(binding) {
+			if mistaken && !isSystem(binding) && q.reachesAll(binding) && q.fits(binding.RoleRef) && !q.isAnothers(binding) {
 				found = append(found, candidate{q.correctSubject(binding, written), far})
 			}
 		}
@@ -80,22 +79,8 @@ func (q *search) mayLiveElsewhere(namesake identity, binding *event.Object) bool
 		return true
 	}
 	// A few objects were picked because they belong to the account. A whole listing is mostly other people's.
-	tied := binding.Namespace == q.account.namespace || mentions(binding.Name, q.account.namespace) || namesake.namespace == "default"
+	tied := pointsTo(binding, q.account) || namesake.namespace == "default"
 	return !tied && q.set.coversRef(binding.Ref)
-}
-
-// hasTwin reports whether one of the account's bindings already gives most of what another
-// would. The other is then left over from a second install, and no part of this one.
-func (q *search) hasTwin(other *event.Object) bool {
-	rules := q.rules(other.RoleRef)
-	_, all := validation.Covers(nil, rules)
-	return slices.ContainsFunc(q.own, func(own *event.Object) bool {
-		if own.Namespace != other.Namespace {
-			return false
-		}
-		_, lacking := validation.Covers(q.rules(own.RoleRef), rules)
-		return 2*len(lacking) < len(all)
-	})
 }
 
 func (q *search) correctSubject(binding *event.Object, written identity) NearMiss {
