@@ -69,7 +69,7 @@ func TestCorrectionsGiveWhatWasMeantAndNoMore(t *testing.T) {
 		{WrongRule, func(r, _ *event.Object) { r.Rules[0].Resources = []string{strings.ToUpper(r.Rules[0].Resources[0])} }},
 		{WrongRule, func(r, _ *event.Object) { r.Rules[0].APIGroups = []string{"v1"} }},
 		{WrongScope, func(r, b *event.Object) {
-			r.Ref, b.Ref = role("shop/router").Ref, event.RefTo(event.RoleBinding, "shop", "router")
+			r.Ref, b.Ref = role("default/router").Ref, event.RefTo(event.RoleBinding, "default", "router")
 			b.RoleRef = r.Ref
 		}},
 	}

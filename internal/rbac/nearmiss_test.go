@@ -181,6 +181,10 @@ func TestWrongRule(t *testing.T) {
 			objects: with(rule("get,create", "", "configmaps", "a")), refused: "create configmaps web",
 			want: `ClusterRole r limits create on configmaps by resourceNames, which a create never matches.`,
 		},
+		"a token of no name":    {objects: with(rule("create", "", "serviceaccounts/token", "a")), refused: "create serviceaccounts/token web"},
+		"another's privileges":  {objects: with(rule("impersonate", "", "users", "kim")), refused: "impersonate users web root"},
+		"a like subresource":    {objects: with(rule("get", "", "nodes/stats")), refused: "get nodes/status"},
+		"a like resource":       {objects: with(rule("list", "example.com", "routes")), refused: "list routers.example.com"},
 		"list beyond names":     {objects: with(rule("list", "", "pods", "a"))},
 		"another real resource": {objects: with(readPods), refused: "list pods.metrics.k8s.io"},
 		"another project's":     {objects: with(rule("list", "extensions", "ingresses")), refused: "list ingresses.config.example.com"},
@@ -199,6 +203,11 @@ func TestWrongScope(t *testing.T) {
 		made   = "b-for-ingress-router"
 		across = "RoleBinding ingress/b allows this only in its own namespace, but the account asks across the cluster."
 	)
+	controller := objects{
+		role("ingress/r", rule("get,list,update", ",coordination.k8s.io", "configmaps,leases"), rule("create", "", "events")), binding("ingress/b", "ingress/r", me),
+		role("work", readPods), binding("work", "work", me),
+	}
+	in := func(namespace string) objects { return objects{role("r", readPods), binding(namespace+"/b", "r", me)} }
 	kind := Difference{"kind", "RoleBinding", "ClusterRoleBinding"}
 	checkMisses(t, WrongScope, map[string]missCase{
 		"only what was refused": {objects: broad, refused: "list pods web;list pods", want: across, differs: kind, apply: objects{role(made, readPods), binding(made, made, me)}},
@@ -216,6 +225,15 @@ func TestWrongScope(t *testing.T) {
 			differs: Difference{"metadata.namespace", "ingress", "web"},
 			apply:   objects{role("web/"+made, rule("get", "", "configmaps", "a")), binding("web/"+made, "web/"+made, me)},
 		},
+		"applied in default": {objects: in("default"), refused: "list pods shop", want: `RoleBinding default/b allows this only in its own namespace, but the account asks in "shop".`},
+		"not at home":        {objects: in("web"), refused: "list pods ingress", want: `RoleBinding web/b allows this only in its own namespace, but the account asks in "ingress".`},
+		"a lease elsewhere": {
+			objects: controller, refused: "get leases.coordination.k8s.io web",
+			want: `RoleBinding ingress/b allows this only in its own namespace, but the account asks in "web".`,
+		},
+		"the election's ConfigMaps":      {objects: controller, refused: "list configmaps"},
+		"the election's events":          {objects: controller, refused: "create events web"},
+		"let in by one namespace":        {objects: in("web"), refused: "list pods shop"},
 		"granted namespace by namespace": {objects: objects{role("r", readPods), binding("ingress/b", "r", me), binding("web/b", "r", me)}, refused: "list pods shop"},
 		"a stock role":                   {objects: objects{role("edit", readPods), binding("ingress/b", "edit", me)}},
 	})

@@ -51,12 +51,15 @@ func isTypo(a, b string) bool {
 	case a == "" || unicode.IsDigit(rune(a[0])):
 		return false
 	case len(a) != len(b):
-		return a[1:] == b
+		return a[1:] == b && !makesAnotherWord(a)
 	case a[1:] == b[1:]:
 		return strings.Contains("aeiou", a[:1]) && strings.Contains("aeiou", b[:1])
 	}
 	return a[0] == b[1] && a[1] == b[0] && a[2:] == b[2:]
 }
+
+// makesAnotherWord reports whether a word's ending tells routers from routes, or nodes/status from nodes/stats.
+func makesAnotherWord(ending string) bool { return ending == "rs" || ending == "us" }
 
 // extends reports whether one name is the other with words before or after it, such as a release's name.
 func extends(a, b string) bool { return mentions(a, b) || mentions(b, a) }

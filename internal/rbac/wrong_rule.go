@@ -153,6 +153,9 @@ func editGroup(rule rbacv1.PolicyRule, r Request) (ruleEdit, bool) {
 	return edit, true
 }
 
+// privilegeVerbs lend what the named object may do, so a limit on their names is the rule's very point.
+var privilegeVerbs = []string{"approve", "attest", "bind", "escalate", "impersonate", "sign", "use"}
+
 // editNames keeps the names that are there, which may be in use, and adds to the refused resource alone.
 func editNames(rule rbacv1.PolicyRule, r Request) (ruleEdit, bool) {
 	if len(rule.ResourceNames) == 0 || !Allows([]rbacv1.PolicyRule{rule}, r.Permission, rule.ResourceNames[0]) {
@@ -164,7 +167,12 @@ func editNames(rule rbacv1.PolicyRule, r Request) (ruleEdit, bool) {
 		// To lift the limit from a list would give far more than the rule was meant to.
 		edit.complaint = fmt.Sprintf("limits create on %s by resourceNames, which a create never matches", resourceOf(r))
 		edit.result = []rbacv1.PolicyRule{rule, added}
-		return edit, r.Verb == "create" && slices.Contains(rule.Verbs, "create")
+		// A subresource's create does have a name, which the caller then did not know.
+		return edit, r.Verb == "create" && r.Subresource == "" && slices.Contains(rule.Verbs, "create")
+	}
+	isTypo := slices.ContainsFunc(rule.ResourceNames, func(name string) bool { return misspells(name, r.Name) })
+	if slices.Contains(privilegeVerbs, r.Verb) && !isTypo {
+		return ruleEdit{}, false
 	}
 	edit.complaint = fmt.Sprintf("allows only the %s named %s, but the account asks for %q", resourceOf(r), quoted(rule.ResourceNames), r.Name)
 	added.Verbs, added.ResourceNames = rule.Verbs, []string{r.Name}

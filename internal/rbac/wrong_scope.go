@@ -15,14 +15,19 @@ import (
 // wrongScopes finds the account's RoleBindings that would allow the requests, were they made in their namespace.
 func (q *search) wrongScopes() []candidate {
 	var found []candidate
+	invited := false
 	for _, binding := range q.own {
 		// A stock role such as edit has a rule for nearly anything, so it shows no intent.
-		if binding.Kind == event.RoleBinding && !q.isSystemRole(binding.RoleRef) && q.fits(binding.RoleRef) {
-			found = append(found, candidate{q.widen(binding), mismatch})
+		if binding.Kind != event.RoleBinding || q.isSystemRole(binding.RoleRef) || !q.fits(binding.RoleRef) || q.isForElection(binding) {
+			continue
 		}
-		if len(found) > 1 {
-			break // They tie, however many more there are.
+		if found = append(found, candidate{q.widen(binding), mismatch}); len(found) > 1 {
+			return found // They tie, however many more there are.
 		}
+		invited = q.isInvitation(binding)
+	}
+	if invited {
+		return nil
 	}
 	return found
 }
