@@ -66,6 +66,7 @@ func TestDecide(t *testing.T) {
 		"RoleBinding, URL":              {via("web/b", me), Complete, "get /metrics web", Denied},
 		"unplaced, whole cluster":       {via("/b", me), Complete, "list pods", Denied},
 		"unplaced, namespace":           {via("/b", me), pasted, "list pods ingress", CannotTell},
+		"a Role for the whole cluster":  {objects{role("/r", readPods), binding("b", "/r", me)}, Complete, "list pods", Denied},
 		"the later version counts":      {append(via("b", me), binding("b", "reader")), Complete, "list pods", Denied},
 		"role absent":                   {objects{bound}, Complete, "list pods", Denied},
 		"role not covered":              {objects{bound}, allBut(event.ClusterRole), "list pods", CannotTell},

@@ -72,6 +72,9 @@ type candidate struct {
 // NearMiss finds the one change that would allow all the requests that a service account is
 // refused, if no other is as near. Requests that the objects at hand allow are left out.
 // Their User and Groups are not read. The Set's coverage may be partial.
+//
+// A Set has no history, so a role that was deleted looks like one that was never made.
+// Ask only about permissions that the account is not known to have had.
 func (s *Set) NearMiss(user string, refused []Request, known Known) (NearMiss, bool) {
 	q, ok := newSearch(s, user, refused, known)
 	if !ok {

@@ -59,6 +59,7 @@ func NewSet(objects []*event.Object, covers Coverage) *Set {
 	for _, o := range objects {
 		switch {
 		case o.Group != "", replaced && s.objects[o.Ref] != o:
+		case o.Kind == event.ClusterRoleBinding && o.RoleRef.Kind == event.Role: // The API server stores none.
 		case isUnplaced(o.Ref):
 			s.unplaced = append(s.unplaced, o)
 		case o.Kind.IsBinding():
@@ -97,6 +98,7 @@ func (s *Set) bindingsIn(namespace string, named identity) []*event.Object {
 
 // Rules returns what a role is known to allow, and whether that is all.
 // A role that is known to be absent allows nothing, and that is all.
+// An aggregated role is gathered from its sources only if it was given without rules.
 func (s *Set) Rules(ref event.Ref) (rules []rbacv1.PolicyRule, complete bool) {
 	switch role := s.objects[ref]; {
 	case role == nil:
