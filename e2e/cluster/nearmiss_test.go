@@ -1,0 +1,119 @@
+//go:build e2e
+
+package cluster
+
+import (
+	"cmp"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+
+	"analyzerd/e2e/controlplane"
+	"analyzerd/internal/event"
+	"analyzerd/internal/rbac"
+)
+
+// TestNearMisses makes all mistakes in one cluster, with accounts of one name, so that each has others to be confused with.
+func TestNearMisses(t *testing.T) {
+	s := &stage{test: t, Cluster: controlplane.Start(t, []byte(controlplane.MetadataPolicy))}
+	s.StartControllers()
+	all := mistakes()
+	for _, m := range all {
+		m.install(t, s.Admin)
+	}
+	settledRBAC(t, s.Admin)
+
+	diagnoses := map[string]diagnosis{}
+	for _, m := range all {
+		t.Run("diagnose "+m.namespace, func(t *testing.T) {
+			pod := s.workload(t, m.account(cmp.Or(m.runsAs, appName)))
+			if err := pod.try(httpRequest(m.refused)); err == nil || !strings.Contains(err.Error(), "403") {
+				t.Fatalf("the request is not refused: %v", err)
+			}
+			found := s.diagnose(t, pod.account, m.refused)
+			if found.cause != string(m.sort) || found.object != m.atFault() {
+				t.Fatalf("got %s in %s, want %s in %s", found.cause, found.object, m.sort, m.atFault())
+			}
+			diagnoses[m.namespace] = found
+		})
+	}
+	for _, m := range all {
+		if found, ok := diagnoses[m.namespace]; ok {
+			t.Run("correct "+m.namespace, func(t *testing.T) { s.correct(t, m, found) })
+		}
+	}
+}
+
+// correct follows a diagnosis. The request must then succeed, with nothing gained but what was meant.
+func (s *stage) correct(t *testing.T, m mistake, found diagnosis) {
+	app, neighbour := s.workload(t, m.account(appName)), s.workload(t, m.account("default"))
+	before, neighbourBefore := app.reach(t), neighbour.reach(t)
+	for _, ref := range found.deletes {
+		s.Admin.Do(t, http.MethodDelete, controlplane.Path(ref), nil)
+	}
+	if len(found.manifest) > 0 {
+		s.Kubectl(t, found.manifest, "apply", "-f", "-")
+	}
+	awaitAuthorizer(t, s.Admin, m.namespace)
+
+	// A pod that ran as default now runs as the account that was named.
+	if err := app.try(httpRequest(m.refused)); err != nil {
+		t.Errorf("after the correction: %v", err)
+	}
+	after := app.reach(t)
+	for namespace, had := range before {
+		var want []string
+		if m.gainsIn == "" || m.gainsIn == namespace {
+			want = beyond(atoms(m.gains), had)
+		}
+		if diff := gocmp.Diff(want, beyond(after[namespace], had)); diff != "" {
+			t.Errorf("gained in %s (-want +got):\n%s", namespace, diff)
+		}
+		if lost := beyond(beyond(had, after[namespace]), atoms(m.void)); lost != nil {
+			t.Errorf("lost in %s: %v", namespace, lost)
+		}
+	}
+	if diff := gocmp.Diff(neighbourBefore, neighbour.reach(t)); diff != "" {
+		t.Errorf("the rights of default changed:\n%s", diff)
+	}
+	if t.Failed() {
+		t.Logf("deleted %v, and applied:\n%s", found.deletes, found.manifest)
+	}
+}
+
+// reach holds what the API server says that an account may do at home, in otherNamespace and in a third.
+func (w *workload) reach(t *testing.T) map[string][]string {
+	t.Helper()
+	own := w.rights(t)
+	abroad := (&workload{event.Ref{Namespace: otherNamespace}, w.client}).rights(t)
+	return map[string][]string{w.account.Namespace: atoms(own.Home), otherNamespace: atoms(abroad.Home), "default": atoms(own.Elsewhere)}
+}
+
+func beyond(all, known []string) (rest []string) {
+	for _, atom := range all {
+		if !slices.Contains(known, atom) {
+			rest = append(rest, atom)
+		}
+	}
+	return rest
+}
+
+// httpRequest makes a get or a list, or creates a ConfigMap.
+func httpRequest(r rbac.Request) request {
+	root, scope := "/api/v1", ""
+	if r.Group != "" {
+		root = path.Join("/apis", r.Group, "v1")
+	}
+	if r.Namespace != "" {
+		scope = "namespaces/" + r.Namespace
+	}
+	made := request{method: http.MethodGet, route: path.Join(root, scope, r.Resource, r.Name)}
+	if r.Verb == "create" {
+		made.method, made.body = http.MethodPost, []byte("metadata: {name: lock}")
+	}
+	return made
+}
