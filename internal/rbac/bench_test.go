@@ -60,3 +60,14 @@ func BenchmarkNearMiss(b *testing.B) {
 		}
 	})
 }
+
+// An account among 12,500 namesakes is refused what nothing nearly allows, as most are.
+func BenchmarkNoNearMiss(b *testing.B) {
+	set, refused := NewSet(crowd(), Complete), []Request{ask("list secrets team-7000")}
+	set.leads()
+	for b.Loop() {
+		if miss, ok := set.NearMiss("system:serviceaccount:team-7000:manager", refused, Known{}); ok {
+			b.Fatal(miss.Sentence)
+		}
+	}
+}
