@@ -53,7 +53,7 @@ func isTypo(a, b string) bool {
 	case len(a) != len(b):
 		return a[1:] == b && !makesAnotherWord(a)
 	case a[1:] == b[1:]:
-		return strings.Contains("aeiou", a[:1]) && strings.Contains("aeiou", b[:1])
+		return strings.ContainsAny(a[:1], "aeiou") && strings.ContainsAny(b[:1], "aeiou")
 	}
 	return a[0] == b[1] && a[1] == b[0] && a[2:] == b[2:]
 }

@@ -9,7 +9,7 @@ func TestMisspells(t *testing.T) {
 	for want, pairs := range map[bool][]string{
 		true: {
 			"pod pods", "Pods pods", "ingress ingresses", "networkpolicys networkpolicies", "pods/logs pods/log", "config-maps configmaps",
-			"secerts secrets", "deploymnts deployments", "deploymants deployments", "secretss secrets",
+			"configmpas configmaps", "deploymnts deployments", "deploymants deployments", "secretss secrets",
 		},
 		false: {
 			"pods pods", "pods nodes", "roles routes", "tcproutes tlsroutes", "mysqlbackups mssqlbackups", "endpoints endpointslices",
