@@ -16,7 +16,7 @@ import (
 
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
-	"analyzerd/internal/forward/record"
+	"analyzerd/internal/record"
 	"analyzerd/internal/state"
 )
 

@@ -21,7 +21,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"analyzerd/internal/event"
-	"analyzerd/internal/forward/record"
+	"analyzerd/internal/record"
 	"analyzerd/internal/source/follow"
 	"analyzerd/internal/source/kafka"
 	"analyzerd/internal/state"

@@ -10,7 +10,7 @@ import (
 
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
-	"analyzerd/internal/forward/record"
+	"analyzerd/internal/record"
 	"analyzerd/internal/source/kafka"
 )
 

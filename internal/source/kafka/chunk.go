@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"analyzerd/internal/event"
-	"analyzerd/internal/forward/record"
 	"analyzerd/internal/parse"
+	"analyzerd/internal/record"
 )
 
 // chunkSpan is the most event time in a chunk, and so the most disorder that merging leaves.

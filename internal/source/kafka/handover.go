@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"analyzerd/internal/feed"
-	"analyzerd/internal/forward/record"
+	"analyzerd/internal/record"
 )
 
 // rearrange makes the clusters match a new assignment: it drops those that went to other

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"analyzerd/internal/event"
-	"analyzerd/internal/forward/record"
+	"analyzerd/internal/record"
 )
 
 func tallyOf(cluster, node string) event.Event {

@@ -13,7 +13,7 @@ import (
 
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
-	"analyzerd/internal/forward/record"
+	"analyzerd/internal/record"
 )
 
 // ledger says what the clusters' states hold of each partition. It is this source's positions.

@@ -16,7 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"analyzerd/internal/event"
-	"analyzerd/internal/forward/record"
+	"analyzerd/internal/record"
 )
 
 // snapshot is the JSON line that starts a blob of the state topic. There are two kinds.
