@@ -11,13 +11,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"analyzerd/internal/broker"
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
 	"analyzerd/internal/forward"
 	"analyzerd/internal/parse"
 	"analyzerd/internal/server"
 	"analyzerd/internal/source/follow"
-	"analyzerd/internal/source/kafka"
 	"analyzerd/internal/state"
 )
 
@@ -83,7 +83,7 @@ func (f *forwardFlags) run(cmd *cobra.Command, args []string) error {
 		}
 		defer f.options.Store.Close()
 	}
-	producer := kafka.NewProducer(connection, f.topic, f.options.Cluster)
+	producer := broker.NewProducer(connection, f.topic, f.options.Cluster)
 	defer producer.Close()
 	f.options.Producer = producer
 	const memoryLimit = 88 << 20

@@ -13,13 +13,14 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"analyzerd/internal/broker"
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
 	"analyzerd/internal/source/kafka"
 )
 
 // brokerFlags say how to reach Kafka.
-type brokerFlags struct{ settings kafka.Settings }
+type brokerFlags struct{ settings broker.Settings }
 
 func (b *brokerFlags) register(flags *pflag.FlagSet) {
 	s := &b.settings
@@ -30,13 +31,13 @@ func (b *brokerFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&s.KeyFile, "kafka.tls.key-file", "", "the client certificate's PEM key")
 	flags.StringVar(&s.Mechanism, "kafka.sasl.mechanism", "", "PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512")
 	flags.StringVar(&s.Username, "kafka.sasl.username", "", "the SASL user")
-	flags.StringVar(&s.PasswordFile, "kafka.sasl.password-file", "", "a file that holds the SASL password; or set "+kafka.PasswordVariable)
+	flags.StringVar(&s.PasswordFile, "kafka.sasl.password-file", "", "a file that holds the SASL password; or set "+broker.PasswordVariable)
 }
 
-func (b *brokerFlags) connect() (*kafka.Connection, error) {
+func (b *brokerFlags) connect() (*broker.Connection, error) {
 	settings := b.settings
-	settings.Password = os.Getenv(kafka.PasswordVariable)
-	return kafka.Connect(settings)
+	settings.Password = os.Getenv(broker.PasswordVariable)
+	return broker.Connect(settings)
 }
 
 func registerMessageSize(flags *pflag.FlagSet, size *int) {
@@ -89,7 +90,7 @@ func (k *kafkaFlags) enabled() bool {
 	return len(k.brokers.settings.Brokers) > 0 || len(k.options.Topics) > 0 || k.options.StateTopic != ""
 }
 
-func (k *kafkaFlags) connect(a *analysisFlags) (*kafka.Connection, kafka.Options, error) {
+func (k *kafkaFlags) connect(a *analysisFlags) (*broker.Connection, kafka.Options, error) {
 	options := k.options
 	options.Cluster, options.Subjects, options.Topics = a.Cluster, a.Subjects, nil
 	for _, topic := range k.options.Topics {

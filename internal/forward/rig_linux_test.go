@@ -20,10 +20,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"analyzerd/internal/broker"
 	"analyzerd/internal/event"
 	"analyzerd/internal/record"
 	"analyzerd/internal/source/follow"
-	"analyzerd/internal/source/kafka"
 	"analyzerd/internal/state"
 	"analyzerd/internal/testkit"
 )
@@ -48,7 +48,7 @@ type rig struct {
 	*testing.T
 	dir, stateDir string
 	broker        *kfake.Cluster
-	connection    *kafka.Connection
+	connection    *broker.Connection
 	reader        *kgo.Client
 	// down makes the broker refuse every write.
 	down atomic.Bool
@@ -63,15 +63,15 @@ type rig struct {
 
 func newRig(t *testing.T, options ...kfake.Opt) *rig {
 	t.Parallel()
-	broker := must(kfake.NewCluster(append(options, kfake.NumBrokers(1), kfake.SeedTopics(3, topic))...))
-	t.Cleanup(broker.Close)
+	cluster := must(kfake.NewCluster(append(options, kfake.NumBrokers(1), kfake.SeedTopics(3, topic))...))
+	t.Cleanup(cluster.Close)
 	r := &rig{
-		T: t, broker: broker, dir: t.TempDir(), stateDir: t.TempDir(), connection: must(kafka.Connect(kafka.Settings{Brokers: broker.ListenAddrs()})),
-		reader: must(kgo.NewClient(kgo.SeedBrokers(broker.ListenAddrs()...), kgo.ConsumeTopics(topic))),
+		T: t, broker: cluster, dir: t.TempDir(), stateDir: t.TempDir(), connection: must(broker.Connect(broker.Settings{Brokers: cluster.ListenAddrs()})),
+		reader: must(kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.ConsumeTopics(topic))),
 	}
 	t.Cleanup(r.reader.Close)
-	broker.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		broker.KeepControl()
+	cluster.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
 		refusal := kmsg.ProduceResponseTopicPartition{
 			Partition: request.(*kmsg.ProduceRequest).Topics[0].Partitions[0].Partition, ErrorCode: kerr.NotEnoughReplicas.Code,
 		}
@@ -177,7 +177,7 @@ func (f *running) unready(words string) bool {
 func (r *rig) start(changes ...func(*Options)) *running {
 	logFile := must(os.Create(filepath.Join(r.TempDir(), "log")))
 	log := slog.New(slog.NewTextHandler(logFile, nil))
-	producer, store := kafka.NewProducer(r.connection, topic, "prod"), must(state.Open(r.stateDir, "forward"))
+	producer, store := broker.NewProducer(r.connection, topic, "prod"), must(state.Open(r.stateDir, "forward"))
 	options := Options{
 		Cluster: "prod", Node: "master-0", Producer: producer, MaxMessageBytes: 64 << 10, Store: store, Log: log,
 		Files: must(follow.New(follow.Options{Paths: []string{r.dir}, Rescan: 200 * time.Millisecond, Log: log})),

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"analyzerd/internal/broker"
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
 	"analyzerd/internal/record"
-	"analyzerd/internal/source/kafka"
 )
 
 const (
@@ -110,7 +110,7 @@ func (f *Forwarder) ship(ctx context.Context, p *parcel) {
 			f.traffic.sent(len(message))
 		case ctx.Err() != nil:
 			return
-		case errors.Is(err, kafka.ErrTooLarge):
+		case errors.Is(err, broker.ErrTooLarge):
 			// Waiting would stop all that follows. The analyzer sees the missing number.
 			f.traffic.dropped.Add(1)
 			f.options.Log.Error("a record was dropped; lower --kafka.max-message-bytes or raise the topic's max.message.bytes", "err", err)

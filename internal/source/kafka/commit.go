@@ -87,7 +87,7 @@ func (c *commits) flushAlone(ctx context.Context) {
 	if len(request.Topics) > 0 {
 		ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 		defer cancel()
-		defer c.client.reset()
-		_, _ = c.client.api.OffsetCommit(ctx, request)
+		defer c.client.Reset()
+		_, _ = c.client.API.OffsetCommit(ctx, request)
 	}
 }

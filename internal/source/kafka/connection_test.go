@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"analyzerd/internal/broker"
 	"analyzerd/internal/testkit"
 )
 
@@ -29,7 +30,7 @@ func TestAMissingTopicIsNamedAndNotCreated(t *testing.T) {
 	options.Topics = []string{topic, "mistyped"}
 	m := f.join(t, options, newMemory())
 	awaitProblem(t, m, `topic "mistyped" does not exist`)
-	producer := NewProducer(f.connection, "mistyped", "prod")
+	producer := broker.NewProducer(f.connection, "mistyped", "prod")
 	defer producer.Close()
 	for _, err := range []error{producer.Send(t.Context(), nil), Replay(t.Context(), f.connection, options, Window{}, nil)} {
 		if err == nil || !strings.Contains(err.Error(), `topic "mistyped" does not exist`) {
@@ -46,7 +47,7 @@ func TestAnUnreachableBrokerIsNamed(t *testing.T) {
 	m := f.join(t, testOptions(), newMemory())
 	awaitCounts(t, map[string]int64{}, m)
 	f.Close()
-	awaitProblem(t, m, "broker unreachable ("+f.connection.brokers[0])
+	awaitProblem(t, m, "broker unreachable ("+f.connection.Brokers()[0])
 }
 
 func TestARefusedGroupStaysNamedUntilItIsJoined(t *testing.T) {
@@ -73,39 +74,20 @@ func TestTLSWithSCRAMAndARotatedPassword(t *testing.T) {
 	f := newFake(t, 1, kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-256", "analyzer", "right"), kfake.TLS(&tls.Config{
 		Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(certificate.CertFile, certificate.KeyFile))}, ClientAuth: tls.RequireAnyClientCert,
 	}))
-	settings := Settings{
+	settings := broker.Settings{
 		Brokers: f.ListenAddrs(), CertFile: certificate.CertFile, KeyFile: certificate.KeyFile,
 		Mechanism: "scram-sha-256", Username: "analyzer", PasswordFile: filepath.Join(dir, "password"),
 	}
 	check(t, os.WriteFile(settings.PasswordFile, []byte("wrong"), 0o600))
-	if err := Replay(t.Context(), must(Connect(settings)), testOptions(), Window{}, nil); err == nil || !strings.Contains(err.Error(), "is not trusted") {
+	if err := Replay(t.Context(), must(broker.Connect(settings)), testOptions(), Window{}, nil); err == nil || !strings.Contains(err.Error(), "is not trusted") {
 		t.Errorf("without the CA: %v", err)
 	}
 
 	settings.CAFile = certificate.CertFile
-	f.connection = must(Connect(settings))
+	f.connection = must(broker.Connect(settings))
 	m := f.join(t, testOptions(), newMemory())
 	awaitProblem(t, m, "SASL") // kfake hangs up where Kafka names the fault.
 	check(t, os.WriteFile(settings.PasswordFile, []byte("\ufeffright\r\n"), 0o600))
 	f.write(t, partition{topic, 0}, "", auditLines(1)...)
 	awaitCounts(t, prod(1), m)
-}
-
-func TestBadSettingsAreNamed(t *testing.T) {
-	brokers := []string{"127.0.0.1:9092"}
-	for want, settings := range map[string]Settings{
-		"--kafka.brokers is required":  {},
-		"write host:port":              {Brokers: []string{"PLAINTEXT://127.0.0.1:9092"}},
-		"holds no PEM certificate":     {Brokers: brokers, CAFile: "connection.go"},
-		"go together":                  {Brokers: brokers, CertFile: "tls.crt"},
-		"needs --kafka.sasl.mechanism": {Brokers: brokers, Username: "analyzer"},
-		"choose PLAIN":                 {Brokers: brokers, Mechanism: "GSSAPI"},
-		"needs --kafka.sasl.username":  {Brokers: brokers, Mechanism: "PLAIN"},
-		PasswordVariable:               {Brokers: brokers, Mechanism: "PLAIN", Username: "analyzer"},
-		"SCRAM forbids":                {Brokers: brokers, Mechanism: "SCRAM-SHA-512", Username: "analyzer", Password: "hunter\x07"},
-	} {
-		if _, err := Connect(settings); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter") {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
 }

@@ -12,6 +12,7 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 
+	"analyzerd/internal/broker"
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
 )
@@ -65,15 +66,15 @@ type Consumer struct {
 type fatal struct{ error }
 
 // NewConsumer returns a consumer that has not connected yet.
-func NewConsumer(connection *Connection, options Options, log *slog.Logger) *Consumer {
+func NewConsumer(connection *broker.Connection, options Options, log *slog.Logger) *Consumer {
 	c := &Consumer{
-		options: options, log: log, client: connection.newClient(metadataRefresh, options.Topics...),
+		options: options, log: log, client: newClient(connection, metadataRefresh, options.Topics...),
 		status: &status{log: log, problems: map[string]string{}, stoppedAt: time.Now()}, snapshotAt: map[partition]int64{},
 	}
 	c.commits = &commits{client: c.client, group: options.Group, offered: map[partition]int64{}}
 	if options.StateTopic != "" {
 		c.states = &stateTopic{
-			client: connection.newClient(metadataRefresh, options.StateTopic), name: options.StateTopic,
+			client: newClient(connection, metadataRefresh, options.StateTopic), name: options.StateTopic,
 			pieceSize: options.MaxMessageBytes, log: log, wholeIn: map[string]int{},
 		}
 	}
@@ -92,9 +93,9 @@ func (c *Consumer) Run(ctx context.Context, from feed.Positions, sink feed.Sink)
 	}
 	c.sink, c.clusters, c.intake = sink, clusters, newIntake(l)
 	defer c.commits.stop()
-	defer c.client.reset()
+	defer c.client.Reset()
 	if c.states != nil {
-		defer c.states.client.reset()
+		defer c.states.client.Reset()
 	}
 	if len(doubted) > 0 {
 		if err := c.rearrange(ctx, nil, doubted); err != nil {
@@ -128,7 +129,7 @@ func (c *Consumer) belong(ctx context.Context) error {
 		}
 	}
 	group, err := kafkago.NewConsumerGroup(kafkago.ConsumerGroupConfig{
-		ID: c.options.Group, Brokers: c.client.brokers, Dialer: c.client.dialer(), Topics: c.options.Topics,
+		ID: c.options.Group, Brokers: c.client.Brokers(), Dialer: c.client.Dialer(), Topics: c.options.Topics,
 		SessionTimeout: c.options.SessionTimeout, HeartbeatInterval: c.options.SessionTimeout / 10,
 		GroupBalancers: []kafkago.GroupBalancer{kafkago.RangeGroupBalancer{}},
 	})
@@ -141,7 +142,7 @@ func (c *Consumer) belong(ctx context.Context) error {
 		if errors.Is(err, kafkago.RebalanceInProgress) {
 			continue
 		} else if err != nil {
-			return fmt.Errorf("joining group %q: %w", c.options.Group, c.client.explain(err))
+			return fmt.Errorf("joining group %q: %w", c.options.Group, c.client.Explain(err))
 		}
 		// The library joins again when this function returns, so it lasts until all is handed over.
 		serving, ended := context.WithCancel(ctx)
@@ -169,8 +170,8 @@ func (c *Consumer) belong(ctx context.Context) error {
 }
 
 func (c *Consumer) freshSizes(ctx context.Context) (map[string]int, error) {
-	c.client.reset()
-	return c.client.sizes(ctx, c.options.Topics...)
+	c.client.Reset()
+	return c.client.Sizes(ctx, c.options.Topics...)
 }
 
 func leave(group *kafkago.ConsumerGroup) {

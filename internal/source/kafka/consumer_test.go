@@ -49,8 +49,8 @@ func TestPartitionsAreMergedByEventTimeAndAnIdleOneDoesNotStall(t *testing.T) {
 
 func TestABacklogIsFetchedByItsDecompressedSize(t *testing.T) {
 	f := newFake(t, 1)
-	client := f.connection.newClient(time.Minute, topic)
-	defer client.reset()
+	client := newClient(f.connection, time.Minute, topic)
+	defer client.Reset()
 	const messages, share = 300, 1 << 20
 	p, size, largest := partition{topic, 0}, leastFetch, 0
 	for range messages {
@@ -58,7 +58,7 @@ func TestABacklogIsFetchedByItsDecompressedSize(t *testing.T) {
 		for range 100 {
 			value = append(value, rand.Text()...)
 		}
-		check(t, client.produce(t.Context(), p, nil, value, kafkago.Zstd))
+		check(t, client.Produce(t.Context(), p.Topic, p.ID, nil, value, kafkago.Zstd))
 	}
 	for offset := int64(0); offset < messages; {
 		fetched := must(client.fetch(t.Context(), p, offset, size, 0))

@@ -13,6 +13,7 @@ import (
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/fetch"
 
+	"analyzerd/internal/broker"
 	"analyzerd/internal/event"
 )
 
@@ -62,9 +63,9 @@ const fromStart = -1
 
 // fetch reads from offset, and waits at most wait for a first message.
 func (c *client) fetch(ctx context.Context, p partition, offset int64, size int, wait time.Duration) (page, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, broker.RequestTimeout)
 	defer cancel()
-	response, err := c.transport.RoundTrip(ctx, c.api.Addr, &fetch.Request{
+	response, err := c.Transport.RoundTrip(ctx, c.API.Addr, &fetch.Request{
 		ReplicaID: -1, SessionEpoch: -1, IsolationLevel: int8(kafkago.ReadCommitted),
 		MaxWaitTime: int32(wait.Milliseconds()), MinBytes: 1, MaxBytes: int32(size),
 		Topics: []fetch.RequestTopic{{Topic: p.Topic, Partitions: []fetch.RequestPartition{{
@@ -73,7 +74,7 @@ func (c *client) fetch(ctx context.Context, p partition, offset int64, size int,
 		}}}},
 	})
 	if err != nil {
-		return page{}, c.explain(err)
+		return page{}, c.Explain(err)
 	}
 	topics := response.(*fetch.Response).Topics
 	if len(topics) == 0 || len(topics[0].Partitions) == 0 {

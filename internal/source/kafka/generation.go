@@ -134,7 +134,7 @@ func (c *Consumer) take(ctx context.Context, p partition, next *chunk) error {
 // tend commits what has been stored, and watches the topics.
 func (c *Consumer) tend(ctx context.Context, generation *kafkago.Generation, sizes map[string]int) error {
 	if err := c.commits.flush(generation); err != nil && !errors.Is(err, kafkago.RebalanceInProgress) {
-		c.status.count("offsets were not committed to the group", c.client.explain(err))
+		c.status.count("offsets were not committed to the group", c.client.Explain(err))
 	}
 	c.mu.Lock()
 	partial := 0
@@ -145,7 +145,7 @@ func (c *Consumer) tend(ctx context.Context, generation *kafkago.Generation, siz
 	}
 	c.mu.Unlock()
 	c.status.partial.Store(int64(partial))
-	now, err := c.client.sizes(ctx, c.options.Topics...)
+	now, err := c.client.Sizes(ctx, c.options.Topics...)
 	if err == nil && !maps.Equal(now, sizes) {
 		return errResized
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"analyzerd/internal/broker"
 )
 
 const stateTopicName = "state"
@@ -37,7 +39,7 @@ func (f *fleet) play(t *testing.T) {
 		cluster := fmt.Sprint("cluster/", i)
 		f.counts[cluster]++
 		last := f.counts[cluster]
-		f.write(t, partition{topic, homeOf(cluster, f.partitions)}, cluster, forwarded(cluster, max(1, last-1)), forwarded(cluster, last))
+		f.write(t, partition{topic, broker.HomeOf(cluster, f.partitions)}, cluster, forwarded(cluster, max(1, last-1)), forwarded(cluster, last))
 	}
 }
 
@@ -106,8 +108,8 @@ func TestWithoutAStateTopicTheNewOwnerReadsAgain(t *testing.T) {
 
 // stateMessages returns the keys and values in the state topic's first partition.
 func (f *fake) stateMessages(t *testing.T) (messages []stateMessage) {
-	client := f.connection.newClient(time.Minute, stateTopicName)
-	defer client.reset()
+	client := newClient(f.connection, time.Minute, stateTopicName)
+	defer client.Reset()
 	for _, m := range must(client.fetch(t.Context(), partition{stateTopicName, 0}, 0, 8<<20, 0)).messages {
 		key, value := m.read(new([]byte))
 		messages = append(messages, stateMessage{string(key), value})

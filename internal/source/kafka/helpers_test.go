@@ -14,6 +14,7 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"analyzerd/internal/broker"
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
 	"analyzerd/internal/record"
@@ -50,7 +51,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 // fake is an in-process Kafka that creates any topic that it is asked about.
 type fake struct {
 	*kfake.Cluster
-	connection *Connection
+	connection *broker.Connection
 }
 
 func newFake(t *testing.T, partitions int32, options ...kfake.Opt) *fake {
@@ -58,15 +59,15 @@ func newFake(t *testing.T, partitions int32, options ...kfake.Opt) *fake {
 	cluster := must(kfake.NewCluster(append(options, kfake.NumBrokers(1), kfake.SeedTopics(partitions, topic),
 		kfake.AllowAutoTopicCreation(), kfake.GroupMinSessionTimeout(time.Second))...))
 	t.Cleanup(cluster.Close)
-	return &fake{cluster, must(Connect(Settings{Brokers: cluster.ListenAddrs()}))}
+	return &fake{cluster, must(broker.Connect(broker.Settings{Brokers: cluster.ListenAddrs()}))}
 }
 
 func (f *fake) write(t *testing.T, p partition, key string, values ...[]byte) {
 	t.Helper()
-	client := f.connection.newClient(time.Minute, p.Topic)
-	defer client.reset()
+	client := newClient(f.connection, time.Minute, p.Topic)
+	defer client.Reset()
 	for _, value := range values {
-		check(t, client.produce(t.Context(), p, []byte(key), value, 0))
+		check(t, client.Produce(t.Context(), p.Topic, p.ID, []byte(key), value, 0))
 	}
 }
 
@@ -231,9 +232,9 @@ func awaitCounts(t *testing.T, want map[string]int64, members ...*member) {
 
 // committed returns the group's offset in a partition, or -1.
 func (f *fake) committed(t *testing.T, id int) int64 {
-	client := f.connection.newClient(time.Minute, topic)
-	defer client.reset()
-	offsets, err := client.api.ConsumerOffsets(t.Context(), kafkago.TopicAndGroup{Topic: topic, GroupId: "group"})
+	client := newClient(f.connection, time.Minute, topic)
+	defer client.Reset()
+	offsets, err := client.API.ConsumerOffsets(t.Context(), kafkago.TopicAndGroup{Topic: topic, GroupId: "group"})
 	if offset, found := offsets[id]; err == nil && found {
 		return offset
 	}

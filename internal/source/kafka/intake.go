@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"analyzerd/internal/broker"
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
 	"analyzerd/internal/record"
@@ -154,7 +155,7 @@ func (in *intake) holdsWhole(cluster string) bool {
 			continue
 		}
 		// Forwarders move to another partition when the topic grows.
-		if !in.held[p] || len(s.Senders) > 0 && !in.held[partition{p.Topic, homeOf(cluster, size)}] {
+		if !in.held[p] || len(s.Senders) > 0 && !in.held[partition{p.Topic, broker.HomeOf(cluster, size)}] {
 			return false
 		}
 		keyed, seen := keyedIn[p.Topic]

@@ -9,6 +9,7 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 
+	"analyzerd/internal/broker"
 	"analyzerd/internal/event"
 )
 
@@ -59,10 +60,10 @@ func (w Window) clip(e *event.Event) {
 
 // Replay emits what the topics hold now within a window, merged by event time. It joins no
 // group and commits nothing. emit must not keep the slice.
-func Replay(ctx context.Context, connection *Connection, options Options, window Window, emit func([]event.Event)) error {
-	client := connection.newClient(metadataRefresh, options.Topics...)
-	defer client.reset()
-	sizes, err := client.sizes(ctx, options.Topics...)
+func Replay(ctx context.Context, connection *broker.Connection, options Options, window Window, emit func([]event.Event)) error {
+	client := newClient(connection, metadataRefresh, options.Topics...)
+	defer client.Reset()
+	sizes, err := client.Sizes(ctx, options.Topics...)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	kafkago "github.com/segmentio/kafka-go"
+
+	"analyzerd/internal/broker"
 )
 
 // stateVersion is the form of the state topic that this release writes, and the newest that it reads.
@@ -49,13 +51,13 @@ type piece struct {
 
 // open finds the topic, or creates it with as many partitions as the sources have.
 func (s *stateTopic) open(ctx context.Context, partitions int) error {
-	s.client.reset()
-	sizes, err := s.client.sizes(ctx, s.name)
-	if errors.Is(err, errNoTopic) {
+	s.client.Reset()
+	sizes, err := s.client.Sizes(ctx, s.name)
+	if errors.Is(err, broker.ErrNoTopic) {
 		if refused := s.create(ctx, partitions); refused != nil {
 			return fmt.Errorf("the state %w, and could not be created: %w", err, refused)
 		}
-		sizes, err = s.client.sizes(ctx, s.name)
+		sizes, err = s.client.Sizes(ctx, s.name)
 	}
 	if err == nil && s.size == 0 {
 		s.warnUnlessCompacted(ctx)
@@ -65,7 +67,7 @@ func (s *stateTopic) open(ctx context.Context, partitions int) error {
 }
 
 func (s *stateTopic) create(ctx context.Context, partitions int) error {
-	response, err := s.client.api.CreateTopics(ctx, &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{{
+	response, err := s.client.API.CreateTopics(ctx, &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{{
 		Topic: s.name, NumPartitions: partitions, ReplicationFactor: -1,
 		ConfigEntries: []kafkago.ConfigEntry{
 			{ConfigName: "cleanup.policy", ConfigValue: "compact"},
@@ -75,7 +77,7 @@ func (s *stateTopic) create(ctx context.Context, partitions int) error {
 		},
 	}}})
 	if err != nil {
-		return s.client.explain(err)
+		return s.client.Explain(err)
 	}
 	if err := response.Errors[s.name]; !errors.Is(err, kafkago.TopicAlreadyExists) {
 		return err
@@ -84,7 +86,7 @@ func (s *stateTopic) create(ctx context.Context, partitions int) error {
 }
 
 func (s *stateTopic) warnUnlessCompacted(ctx context.Context) {
-	response, err := s.client.api.DescribeConfigs(ctx, &kafkago.DescribeConfigsRequest{Resources: []kafkago.DescribeConfigRequestResource{{
+	response, err := s.client.API.DescribeConfigs(ctx, &kafkago.DescribeConfigsRequest{Resources: []kafkago.DescribeConfigRequestResource{{
 		ResourceType: kafkago.ResourceTypeTopic, ResourceName: s.name, ConfigNames: []string{"cleanup.policy"},
 	}}})
 	if err != nil || len(response.Resources) == 0 {
@@ -111,7 +113,7 @@ func (s *stateTopic) write(ctx context.Context, to partition, name string, blob 
 	for ; header.Index < header.Count; header.Index++ {
 		key := fmt.Appendf(nil, "%s/%d/%d", name, slot, header.Index)
 		value := append(append(encode(header), '\n'), packed[header.Index*size:min(len(packed), (header.Index+1)*size)]...)
-		if err := s.client.produce(ctx, to, key, value, 0); errors.Is(err, kafkago.MessageSizeTooLarge) {
+		if err := s.client.Produce(ctx, to.Topic, to.ID, key, value, 0); errors.Is(err, kafkago.MessageSizeTooLarge) {
 			return 0, fmt.Errorf("lower --kafka.max-message-bytes to what the state topic allows: %w", err)
 		} else if err != nil {
 			return 0, err

@@ -1,8 +1,6 @@
-// Package kafka reads logs from topics, alone or as a member of a group, and writes to one.
-//
-// It uses kafka-go's transport rather than its Reader, which commits early, jumps over
-// expired offsets in silence, and hands out aborted records.
-package kafka
+// Package broker reaches Kafka for those who write to it and those who read from it:
+// addresses, TLS, SASL, single requests and a producer. It knows nothing of what messages hold.
+package broker
 
 import (
 	"context"
@@ -151,12 +149,16 @@ func (l login) Start(ctx context.Context) (sasl.StateMachine, []byte, error) {
 	return mechanism.Start(ctx)
 }
 
-func (c *Connection) dialer() *kafkago.Dialer {
+// Brokers returns the addresses to ask first.
+func (c *Connection) Brokers() []string { return c.brokers }
+
+// Dialer is for the parts of kafka-go that take no transport, such as consumer groups.
+func (c *Connection) Dialer() *kafkago.Dialer {
 	return &kafkago.Dialer{ClientID: clientID, Timeout: dialTimeout, TLS: c.tls, SASLMechanism: c.sasl}
 }
 
-// explain puts the likely cause before an error of the library.
-func (c *Connection) explain(err error) error {
+// Explain puts the likely cause before an error of the library.
+func (c *Connection) Explain(err error) error {
 	brokers := strings.Join(c.brokers, ",")
 	var network *net.OpError
 	var unverified *tls.CertificateVerificationError
