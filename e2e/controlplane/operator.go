@@ -112,7 +112,7 @@ spec:
 }
 
 func (o Operator) ownerLabels() string {
-	return fmt.Sprintf("%s=%s,%s=%s,%s=%s", event.OwnerLabel, o.Ref(event.CSV).Name, event.OwnerKindLabel, event.CSV, event.OwnerNamespaceLabel, o.Namespace)
+	return fmt.Sprintf("%s=%s,%s=%s,%s=%s", "olm.owner", o.Ref(event.CSV).Name, "olm.owner.kind", event.CSV, "olm.owner.namespace", o.Namespace)
 }
 
 // Manifest returns the metadata and the rest of the manifest of one of the operator's objects.

@@ -1,17 +1,25 @@
 // Package correlate turns one cluster's events into claims and findings. It does
 // no I/O, reads no wall clock and starts no goroutine.
 //
-// Apply only merges facts (package facts). Judge derives every verdict from them
-// afresh, one rule a file, which is how later evidence corrects an earlier verdict.
+// Apply only merges facts. Judge derives every verdict from them afresh, which is how later
+// evidence corrects an earlier verdict. Its layers are facts, evidence, installer, rule and finding.
 package correlate
 
 import (
 	"time"
 
+	"analyzerd/internal/correlate/evidence"
 	"analyzerd/internal/correlate/facts"
+	"analyzerd/internal/correlate/finding"
+	"analyzerd/internal/correlate/installer"
+	"analyzerd/internal/correlate/installer/olm"
+	"analyzerd/internal/correlate/rule"
 	"analyzerd/internal/event"
 	"analyzerd/internal/verdict"
 )
+
+// installers lists those whose claims are checked.
+var installers = installer.All{olm.Installer{}}
 
 // Correlator is the state machine of one cluster. It is not safe for concurrent use.
 type Correlator struct {
@@ -48,22 +56,20 @@ func (c *Correlator) News() News {
 
 // memory is what the rules, rather than the events, leave behind.
 type memory struct {
-	Ledger ledger `json:"ledger,omitempty"`
-	// Horizon is the time before which resolved findings have expired.
-	Horizon event.Time `json:"horizon,omitempty"`
+	finding.Memory
 	// PlanArrivals counts the plan versions that came while the plans were at their cap.
 	PlanArrivals int `json:"planArrivals,omitempty"`
 }
 
 // New returns a correlator that knows nothing yet.
 func New(cluster string, options Options) *Correlator {
-	store := facts.New(facts.Options{Grace: options.Grace, ResolveAfter: options.ResolveAfter, Subjects: options.Subjects, Capacity: options.Capacity})
+	store := facts.New(facts.Options{Grace: options.Grace, ResolveAfter: options.ResolveAfter, Subjects: options.Subjects, Capacity: options.Capacity, Read: installers.Read})
 	return &Correlator{cluster: cluster, options: options, store: store}
 }
 
 // Apply takes one event in, in any order. It keeps the event's strings and Objects only.
 func (c *Correlator) Apply(e *event.Event) {
-	if bringsPlan(e) && c.store.PlansFull() {
+	if c.store.PlansFull() && bringsPlan(e) {
 		// Finding retired plans takes a judgement, so it is tried only now and then.
 		if c.memory.PlanArrivals%(c.options.Capacity/20+1) == 0 {
 			c.dropRetiredPlans(event.AfterLogs)
@@ -78,34 +84,45 @@ func (c *Correlator) Apply(e *event.Event) {
 }
 
 func bringsPlan(e *event.Event) bool {
-	return e.Request != nil && e.Request.Object != nil && e.Request.Object.Plan != nil ||
-		e.Sighting != nil && e.Sighting.Object != nil && e.Sighting.Object.Plan != nil
+	var object *event.Object
+	if e.Request != nil {
+		object = e.Request.Object
+	} else if e.Sighting != nil {
+		object = e.Sighting.Object
+	}
+	if object == nil {
+		return false
+	}
+	reading, _ := installers.Read(object)
+	return reading.Needs != nil
 }
 
 // Idle says for how long all logs have been idle since their newest record.
 func (c *Correlator) Idle(idle time.Duration) { c.store.Coverage.NoteIdle(idle) }
 
-// Judge gives every claim a verdict and makes the findings, without their fixes.
+func (c *Correlator) scene(conditions Conditions) rule.Scene {
+	view := evidence.New(c.store, conditions.Behind)
+	return rule.Scene{View: view, Installs: installers.Survey(view)}
+}
+
+// Judge gives every claim a verdict and makes the findings.
 // It remembers the ids that it gave out, and pins what the findings rest on.
 func (c *Correlator) Judge(conditions Conditions) verdict.Report {
 	c.changed, c.store.Urgent = false, false
-	j := c.newJudge(conditions)
-	claims := j.judgeClaims()
-	var symptoms []*symptom
-	for _, rule := range claimRules {
-		symptoms = append(symptoms, rule(j, claims)...)
+	scene := c.scene(conditions)
+	scene.Installs.Examine(c.memory.Ledger.Accuses)
+	denials := scene.Denials(c.memory.Horizon)
+	found := c.memory.Gather(c.cluster, scene.View, rule.Explain(scene, denials.Runs))
+	c.store.Pin(found.Objects, found.Tracks)
+	return verdict.Report{
+		Schema: verdict.Schema, Findings: found.Findings, Claims: scene.Installs.Rows(c.cluster),
+		Coverage: c.coverage(scene, append(found.Limits, denials.Limits...), found.Overflow+denials.Overflow),
 	}
-	symptoms = append(symptoms, j.explainDenials(symptoms)...)
-	findings := j.findings(symptoms)
-	return verdict.Report{Schema: verdict.Schema, Findings: findings, Claims: j.claimRows(claims), Coverage: j.coverage(claims)}
 }
-
-// claimRules find what is wrong with the objects that plans claim.
-var claimRules = []func(*judge, []*claim) []*symptom{lyingPlan, missingObject, staleOwner}
 
 // Expire forgets findings resolved, and plans retired, more than retention ago.
 func (c *Correlator) Expire(retention time.Duration) {
-	now := c.newJudge(Conditions{}).anyClock()
+	now := evidence.New(c.store, false).AnyClock()
 	if now == 0 {
 		return
 	}
@@ -116,19 +133,16 @@ func (c *Correlator) Expire(retention time.Duration) {
 }
 
 func (c *Correlator) dropRetiredPlans(before event.Time) {
-	j := c.newJudge(Conditions{})
-	for _, plan := range j.plans {
-		retired := j.planRetired(plan)
-		switch {
-		case retired == 0:
-			plan.Retired = 0
-		case retired.Known():
-			plan.Retired = retired
-		case plan.Retired == 0:
-			plan.Retired = max(j.anyClock(), 1)
+	scene := c.scene(Conditions{})
+	for _, plan := range scene.Installs.Plans {
+		switch record, retired := plan.Record, plan.Retired(scene.View); {
+		case retired == 0 || retired.Known():
+			record.Retired = retired
+		case record.Retired == 0:
+			record.Retired = max(scene.AnyClock(), 1)
 		}
-		if plan.Retired > 0 && plan.Retired < before {
-			c.store.DropPlan(plan)
+		if plan.Record.Retired > 0 && plan.Record.Retired < before {
+			c.store.DropPlan(plan.Record)
 		}
 	}
 }

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"analyzerd/internal/correlate/evidence"
 	"analyzerd/internal/correlate/facts"
+	"analyzerd/internal/correlate/finding"
+	"analyzerd/internal/correlate/rule"
 	"analyzerd/internal/event"
 	"analyzerd/internal/verdict"
 )
@@ -12,7 +15,7 @@ import (
 // History tells the story of the objects of a kind and name; an empty namespace
 // matches any. A ServiceAccount's story includes its requests.
 func (c *Correlator) History(object event.Ref) []verdict.History {
-	j := c.newJudge(Conditions{})
+	scene := c.scene(Conditions{})
 	var refs []event.Ref
 	consider := func(ref event.Ref) {
 		if ref.Kind == object.Kind && ref.Name == object.Name && (object.Namespace == "" || ref.Namespace == object.Namespace) && !slices.Contains(refs, ref) {
@@ -25,61 +28,59 @@ func (c *Correlator) History(object event.Ref) []verdict.History {
 	for track := range c.store.Tracks() {
 		account, _ := event.AccountOf(track.Key.User)
 		consider(account)
-	}
-	for ref := range j.uses().byGrant {
-		consider(ref)
-	}
-	for _, plan := range j.plans {
-		for _, step := range plan.Status().Steps {
-			consider(plan.Target(step))
+		for _, mark := range track.Allowed {
+			if mark.Grant != nil {
+				consider(mark.Grant.Binding)
+				consider(mark.Grant.Role)
+			}
 		}
+	}
+	for claim := range scene.Installs.Claims {
+		consider(claim.Ref)
 	}
 	slices.SortFunc(refs, facts.CompareRefs)
 	histories := make([]verdict.History, len(refs))
 	for i, ref := range refs {
-		events := slices.Concat(j.objectHistory(ref), j.requestHistory(ref))
-		histories[i] = verdict.History{Cluster: c.cluster, Object: ref, Events: append([]verdict.Evidence{}, sortEvidence(events)...)}
+		events := slices.Concat(objectHistory(scene, ref), requestHistory(scene, ref))
+		histories[i] = verdict.History{Cluster: c.cluster, Object: ref, Events: append([]verdict.Evidence{}, finding.Timeline(events)...)}
 	}
 	return histories
 }
 
-func (j *judge) objectHistory(ref event.Ref) []verdict.Evidence {
+func objectHistory(scene rule.Scene, ref event.Ref) []verdict.Evidence {
 	var events []verdict.Evidence
-	var labels map[string]string
-	for _, plan := range j.plans {
-		for _, c := range j.gatherClaims(plan) {
-			if c.ref == ref && c.step.Claims() {
-				labels = c.labels()
-				events = append(events, evidenceOf(plan.Claim(), verdict.PlanLane, "", fmt.Sprintf("plan %s says %s", plan.Ref().Name, c.step.Status)))
-			}
+	for c := range scene.Installs.Claims {
+		if c.Ref == ref && c.Claimed {
+			claim := evidence.Remark{Cite: c.Plan.Cite, Text: fmt.Sprintf("%s %s says %s", c.Plan.Terms.Plan, c.Plan.Name.Name, c.Says)}
+			events = append(events, claim.In(verdict.PlanLane))
 		}
 	}
-	moments := j.moments(ref, labels, j.store.Forgotten.Sightings > 0)
+	moments, _ := scene.Moments(ref, evidence.Expected{Labels: scene.Installs.Labels(ref), Forgotten: scene.Forgotten.Sightings > 0})
 	for i := range moments {
 		m := &moments[i]
 		repeats := func(k int) bool { return k >= 0 && k < len(moments) && moments[k].Op == m.Op }
-		if m.Op == used && repeats(i-1) && repeats(i+1) || !m.Op.Audited() && m.Body == nil && repeats(i-1) {
+		if m.Op == evidence.Used && repeats(i-1) && repeats(i+1) || !m.Op.Audited() && m.Body == nil && repeats(i-1) {
 			continue
 		}
 		lane := verdict.ObjectLane
 		switch m.Op {
-		case used:
+		case evidence.Used:
 			lane = verdict.AllowedLane
 		case facts.Deleted, facts.Edited:
 			lane = verdict.ActorLane
 		}
-		events = append(events, evidenceOf(m.Cite, lane, m.User, describe(m)))
+		events = append(events, (&evidence.Remark{Cite: m.Cite, User: m.User, Text: scene.Describe(m)}).In(lane))
 	}
 	return events
 }
 
-func (j *judge) requestHistory(ref event.Ref) []verdict.Evidence {
+func requestHistory(scene rule.Scene, ref event.Ref) []verdict.Evidence {
 	if ref.Kind != event.ServiceAccount {
 		return nil
 	}
 	user := event.AccountUser(ref.Namespace, ref.Name)
 	var events []verdict.Evidence
-	for _, track := range j.allowedTo(user) {
+	for _, track := range scene.AllowedTo(user) {
 		words := map[int]string{0: "allowed once: "}
 		if last := len(track.Allowed) - 1; last > 0 {
 			words = map[int]string{0: "first allowed: ", last: "last allowed: "}
@@ -89,13 +90,13 @@ func (j *judge) requestHistory(ref event.Ref) []verdict.Evidence {
 			if mark.Grant != nil {
 				summary += ", through " + mark.Grant.Binding.String()
 			}
-			events = append(events, evidenceOf(mark.Cite, verdict.AllowedLane, user, summary))
+			events = append(events, (&evidence.Remark{Cite: mark.Cite, User: user, Text: summary}).In(verdict.AllowedLane))
 		}
 	}
-	for _, track := range j.uses().refused {
+	for _, track := range scene.Refused() {
 		if track.Key.User == user {
-			for _, r := range j.runsOf(track) {
-				events = append(events, r.denialEvidence()...)
+			for _, r := range scene.RunsOf(track) {
+				events = append(events, r.Evidence(r.End != nil)...)
 			}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // snapshotVersion counts the stored forms. Every later release must open each of them.
-const snapshotVersion = 1
+const snapshotVersion = 2
 
 // Snapshot is a copy of a correlator's state that stays as it is while the correlator moves on.
 type Snapshot struct {
@@ -63,8 +63,7 @@ func Restore(cluster string, options Options, r io.Reader) (*Correlator, error) 
 	c := New(cluster, options)
 	c.memory = header.Memory
 	for i := range header.Records {
-		var record facts.Record
-		err := decoder.Decode(&record)
+		record, err := decodeRecord(decoder, header.Version)
 		if err == nil {
 			err = c.store.Load(record)
 		}
@@ -72,7 +71,20 @@ func Restore(cluster string, options Options, r io.Reader) (*Correlator, error) 
 			return nil, fmt.Errorf("the correlator's state is corrupt at record %d of %d: %w", i+1, header.Records, err)
 		}
 	}
+	if header.Version == 1 {
+		assumeForgotten(c.store)
+	}
 	return c, nil
+}
+
+func decodeRecord(decoder *json.Decoder, version int) (record facts.Record, err error) {
+	if version == 1 {
+		var old recordV1
+		err = decoder.Decode(&old)
+		return old.upgrade(), err
+	}
+	err = decoder.Decode(&record)
+	return record, err
 }
 
 // Fork returns an independent copy under another cluster's name.

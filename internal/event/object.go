@@ -5,13 +5,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// The labels with which OLM marks the RBAC that it generates for a CSV.
-const (
-	OwnerLabel          = "olm.owner"
-	OwnerKindLabel      = "olm.owner.kind"
-	OwnerNamespaceLabel = "olm.owner.namespace"
-)
-
 // Object is one version of a Kubernetes object, trimmed to what is evidence.
 // It never holds other annotations than a CSV's targets, data or a step's manifest.
 type Object struct {

@@ -126,3 +126,6 @@ type Collection struct {
 	Listed  bool      `json:"listed,omitempty"`
 	Deleted []*Object `json:"deleted,omitempty"`
 }
+
+// Reads reports whether the verb is get, list or watch.
+func (p Permission) Reads() bool { return p.Verb == "get" || p.Verb == "list" || p.Verb == "watch" }

@@ -9,6 +9,13 @@ import (
 // AccountPrefix starts the user name of every service account.
 const AccountPrefix = "system:serviceaccount:"
 
+// The controllers of Kubernetes that carry out what someone else decided.
+const (
+	GarbageCollector    = AccountPrefix + "kube-system:generic-garbage-collector"
+	NamespaceController = AccountPrefix + "kube-system:namespace-controller"
+	RoleAggregator      = AccountPrefix + "kube-system:clusterrole-aggregation-controller"
+)
+
 // AccountUser is the user name under which a service account makes requests.
 func AccountUser(namespace, name string) string { return AccountPrefix + namespace + ":" + name }
 

@@ -14,15 +14,19 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"analyzerd/internal/event"
+	"analyzerd/internal/rbac"
 	"analyzerd/internal/verdict"
 )
 
-// manifest holds the objects that a fix asks to apply.
-type manifest struct {
+// Manifest holds the objects that a fix asks to apply.
+type Manifest struct {
+	Restored []event.Ref
+	// Roles names the new roles for a sentence, "Role"; it is empty if there is none.
+	Roles string
+
+	finding   *verdict.Finding
 	documents []string
-	restored  []event.Ref
-	// grantKind names the new roles for a sentence, "Role"; it is empty if there is none.
-	grantKind string
+	gives     []rbacv1.PolicyRule
 }
 
 // document is any object of a manifest. The API's own types would print null and empty fields.
@@ -42,13 +46,13 @@ type metadata struct {
 	Labels    map[string]string `json:"labels,omitempty"`
 }
 
-func newManifest(f *verdict.Finding) *manifest {
-	m := &manifest{}
+func newManifest(f *verdict.Finding) *Manifest {
+	m := &Manifest{finding: f, gives: slices.Clip(f.Repair.Gives)}
 	// An account comes before what binds it, and a role before its binding.
 	for _, kind := range []event.Kind{event.ServiceAccount, event.ClusterRole, event.ClusterRoleBinding, event.Role, event.RoleBinding} {
 		for _, object := range f.Repair.Restore {
 			if object.Kind == kind && m.add(object) {
-				m.restored = append(m.restored, object.Ref)
+				m.Restored = append(m.Restored, object.Ref)
 			}
 		}
 	}
@@ -58,10 +62,8 @@ func newManifest(f *verdict.Finding) *manifest {
 	return m
 }
 
-func (m *manifest) text() string { return strings.Join(m.documents, "---\n") }
-
 // add reports whether the object can be written as the API server would take it.
-func (m *manifest) add(o event.Object) bool {
+func (m *Manifest) add(o event.Object) bool {
 	d := document{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: o.Kind, Metadata: metadata{o.Name, o.Namespace, o.Labels}}
 	switch {
 	case o.Name == "", o.Kind.IsBinding() && o.RoleRef.Name == "":
@@ -78,7 +80,7 @@ func (m *manifest) add(o event.Object) bool {
 	}
 	text, err := d.asYAML()
 	if err == nil {
-		m.documents = append(m.documents, text)
+		m.documents, m.gives = append(m.documents, text), append(m.gives, o.Rules...)
 	}
 	return err == nil
 }
@@ -104,32 +106,25 @@ func (d *document) asYAML() (string, error) {
 }
 
 // grant adds a role and a binding for each scope of the finding's grant.
-func (m *manifest) grant(f *verdict.Finding) {
+func (m *Manifest) grant(f *verdict.Finding) {
 	byNamespace := rulesByNamespace(f)
 	var roles []event.Ref
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
-		rules := merge(byNamespace[namespace])
+		rules := Merge(byNamespace[namespace])
 		role, bindingKind := event.Ref{Kind: event.Role, Namespace: namespace, Name: roleName(f, rules)}, event.RoleBinding
 		if namespace == "" {
 			role.Kind, bindingKind = event.ClusterRole, event.ClusterRoleBinding
 		}
-		binding := event.Object{Ref: event.RefTo(bindingKind, namespace, role.Name), RoleRef: role, Subjects: []rbacv1.Subject{rbacSubject(f.Subject)}}
+		binding := event.Object{Ref: event.RefTo(bindingKind, namespace, role.Name), RoleRef: role, Subjects: []rbacv1.Subject{rbac.SubjectOf(f.Subject)}}
 		if m.add(event.Object{Ref: role, Rules: rules}) && m.add(binding) {
 			roles = append(roles, role)
 		}
 	}
 	if len(roles) == 1 {
-		m.grantKind = string(roles[0].Kind)
+		m.Roles = string(roles[0].Kind)
 	} else if len(roles) > 1 {
-		m.grantKind = "manifest"
+		m.Roles = "manifest"
 	}
-}
-
-func rbacSubject(user string) rbacv1.Subject {
-	if account, ok := event.AccountOf(user); ok && validation.IsDNS1123Subdomain(account.Name) == nil && account.Namespace != "" {
-		return rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}
-	}
-	return rbacv1.Subject{Kind: rbacv1.UserKind, APIGroup: rbacv1.GroupName, Name: user}
 }
 
 // roleName differs between findings, and between the rules of one finding, so that no fix overwrites another.
@@ -140,7 +135,7 @@ func roleName(f *verdict.Finding, rules []rbacv1.PolicyRule) string {
 		fmt.Fprintf(digest, "%q", [][]string{r.Verbs, r.APIGroups, r.Resources, r.ResourceNames, r.NonResourceURLs})
 	}
 	holder := "user"
-	if s := rbacSubject(f.Subject); s.Kind == rbacv1.ServiceAccountKind {
+	if s := rbac.SubjectOf(f.Subject); s.Kind == rbacv1.ServiceAccountKind && validation.IsDNS1123Subdomain(s.Name) == nil {
 		holder = strings.TrimRight(s.Name[:min(len(s.Name), 40)], ".-")
 	}
 	return fmt.Sprintf("%s-fix-%x", holder, digest.Sum(nil)[:5])

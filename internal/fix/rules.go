@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -15,20 +14,12 @@ import (
 
 // rulesByNamespace sorts the grant's rules by scope, and leaves out those that the API server would reject.
 func rulesByNamespace(f *verdict.Finding) map[string][]rbacv1.PolicyRule {
-	// Other rules are made from requests, and a request for "*" must not become a grant of everything.
-	fromRoles := f.Cause.Type == verdict.Escalation || f.Cause.Type == verdict.Edited || f.Cause.Type == verdict.Deleted && len(f.LostRules) > 0
-	discovers := (f.Cause.Type == verdict.NeverGranted || f.Cause.Type == verdict.Unknown) && scrapes(f)
 	byNamespace := map[string][]rbacv1.PolicyRule{}
 	for _, scope := range f.Repair.Grant {
 		for _, rule := range scope.Rules {
 			words := slices.Concat(rule.Verbs, rule.Resources, rule.NonResourceURLs)
-			wild := slices.ContainsFunc(slices.Concat(words, rule.APIGroups), func(word string) bool { return strings.Contains(word, "*") })
-			if len(rule.Verbs) == 0 || slices.Contains(words, "") || wild && !fromRoles {
+			if len(rule.Verbs) == 0 || slices.Contains(words, "") {
 				continue
-			}
-			// Service discovery watches what it lists, but asks for the watch only once the list succeeds.
-			if discovers && slices.Contains(rule.Verbs, "list") {
-				rule.Verbs = append(slices.Clip(rule.Verbs), "watch")
 			}
 			// Only a ClusterRole can hold a URL.
 			if len(rule.NonResourceURLs) > 0 {
@@ -43,9 +34,9 @@ func rulesByNamespace(f *verdict.Finding) map[string][]rbacv1.PolicyRule {
 	return byNamespace
 }
 
-// merge allows exactly what rules do, in one order: first it gathers the verbs of
+// Merge allows exactly what rules do, in one order: first it gathers the verbs of
 // each resource or URL, then it joins those that have the same verbs.
-func merge(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+func Merge(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 	var single []rbacv1.PolicyRule
 	for _, r := range rules {
 		for _, resource := range r.Resources {

@@ -29,7 +29,7 @@ func (f *Fleet) Refresh(conditions correlate.Conditions) (report verdict.Report,
 	}
 	f.passes++
 	turns := make(map[*correlate.Correlator]turn, len(correlators))
-	take := func(c *correlate.Correlator) { turns[c] = turn{judge(c, conditions), conditions, f.passes} }
+	take := func(c *correlate.Correlator) { turns[c] = turn{new(c.Judge(conditions)), conditions, f.passes} }
 	outdated := func(c *correlate.Correlator) bool {
 		return c.News() != correlate.NoNews || turns[c].conditions != conditions
 	}

@@ -7,7 +7,6 @@ import (
 
 	"analyzerd/internal/correlate"
 	"analyzerd/internal/event"
-	"analyzerd/internal/fix"
 	"analyzerd/internal/verdict"
 )
 
@@ -15,17 +14,9 @@ import (
 func (f *Fleet) Report(conditions correlate.Conditions) verdict.Report {
 	var reports []*verdict.Report
 	for _, c := range f.judged() {
-		reports = append(reports, judge(c, conditions))
+		reports = append(reports, new(c.Judge(conditions)))
 	}
 	return f.join(reports)
-}
-
-func judge(c *correlate.Correlator, conditions correlate.Conditions) *verdict.Report {
-	report := c.Judge(conditions)
-	for i := range report.Findings {
-		fix.Write(&report.Findings[i])
-	}
-	return &report
 }
 
 func (f *Fleet) join(reports []*verdict.Report) verdict.Report {

@@ -9,7 +9,7 @@ import (
 
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
-	"analyzerd/internal/forward/record"
+	"analyzerd/internal/record"
 )
 
 func TestRequestsArriveWholeAndOnlyFromTheNodesOwnCluster(t *testing.T) {

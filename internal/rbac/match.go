@@ -126,3 +126,18 @@ func (i identity) subject() rbacv1.Subject {
 	}
 	return rbacv1.Subject{Kind: i.kind, APIGroup: rbacv1.GroupName, Name: i.name}
 }
+
+// Key indexes bindings by whom their subjects mean.
+type Key struct{ identity }
+
+// KeyOf is the key of one subject of a binding.
+func KeyOf(subject rbacv1.Subject, binding *event.Object) Key { return Key{namedBy(subject, binding)} }
+
+// Keys lists the keys that stand for a user: its own, and those of its implied groups.
+func Keys(user string) []Key {
+	var keys []Key
+	for _, who := range identitiesOf(user, nil) {
+		keys = append(keys, Key{who})
+	}
+	return keys
+}

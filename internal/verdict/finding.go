@@ -40,17 +40,18 @@ type CauseType string
 
 // The causes.
 const (
-	NeverCreated    CauseType = "never-created"
-	Deleted         CauseType = "deleted"
-	Edited          CauseType = "edited"
-	DuplicateStep   CauseType = "duplicate-step"
-	Upgrade         CauseType = "upgrade"
-	ScopeWidened    CauseType = "scope-widened"
-	NeverGranted    CauseType = "never-granted"
-	OwnerFinalizers CauseType = "owner-finalizers"
-	OwnerDelete     CauseType = "owner-delete"
-	Escalation      CauseType = "escalation"
-	Unknown         CauseType = "unknown"
+	NeverCreated     CauseType = "never-created"
+	Deleted          CauseType = "deleted"
+	Edited           CauseType = "edited"
+	DuplicateStep    CauseType = "duplicate-step"
+	NamespaceDeleted CauseType = "namespace-deleted"
+	Upgrade          CauseType = "upgrade"
+	ScopeWidened     CauseType = "scope-widened"
+	NeverGranted     CauseType = "never-granted"
+	OwnerFinalizers  CauseType = "owner-finalizers"
+	OwnerDelete      CauseType = "owner-delete"
+	Escalation       CauseType = "escalation"
+	Unknown          CauseType = "unknown"
 )
 
 // Finding is one thing that is wrong, for one cause. Its lists are never nil.
@@ -157,12 +158,8 @@ type Repair struct {
 	// Grant holds the rules that the subject must be given besides. It leaves out
 	// whatever the input does not pin down, so it may be empty.
 	Grant []ScopedRules
-	// ByOLM says that OLM itself took the objects away.
-	ByOLM bool
-	// CSV is the operator's current CSV and OldCSV the one that it replaces, where known.
-	CSV, OldCSV event.Ref
-	// CSVUID lets a stale owner be patched.
-	CSVUID string
+	// Gives holds the rules that Restore brings back, as far as they are known.
+	Gives []rbacv1.PolicyRule
 	// Watched lists the namespaces that the operator watched before its scope widened.
 	Watched []string
 }

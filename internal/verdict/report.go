@@ -45,10 +45,11 @@ type Claim struct {
 	Suspect bool `json:"suspect,omitempty"`
 }
 
-// Plan names an InstallPlan.
+// Plan names what made a claim.
 type Plan struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+	Installer string `json:"installer,omitempty"`
 }
 
 func (p Plan) String() string { return p.Namespace + "/" + p.Name }

@@ -2,7 +2,6 @@ package facts
 
 import (
 	"slices"
-	"time"
 
 	"analyzerd/internal/event"
 )
@@ -16,7 +15,10 @@ func (s *Store) Apply(e *event.Event) {
 	switch {
 	case e.Request != nil:
 		cite.AuditID = e.Request.AuditID
-		s.noteAnswer(cite, e.Request)
+		if e.Request.LoadsAuthorizer() && e.Request.Succeeded() {
+			s.Coverage.server(e.Node).noteLoad(e.Time)
+		}
+		s.noteAnswer(cite, e.Node, e.Request)
 		s.noteObjectRequest(cite, e.Node, e.Request)
 	case e.Tally != nil:
 		s.noteTally(e)
@@ -31,7 +33,7 @@ func (s *Store) Apply(e *event.Event) {
 		s.Urgent = true
 	case e.Heartbeat != nil && e.Heartbeat.APIServer:
 		server := s.Coverage.server(e.Node)
-		server.Beats = s.capSpans(server.Beats.add(spanOf(e.Heartbeat.First, e.Time), event.MaxSilence))
+		server.Beats = s.capSpans(server.Beats.Add(spanOf(e.Heartbeat.First, e.Time), event.MaxSilence))
 	case e.Notice != nil:
 		s.Urgent = s.Urgent || s.Coverage.Notices[e.Notice.Key].Partial != e.Notice.Partial
 		s.Coverage.notice(*e.Notice)
@@ -39,36 +41,54 @@ func (s *Store) Apply(e *event.Event) {
 }
 
 func (s *Store) noteSighting(cite Cite, sighting *event.Sighting) {
-	object := sighting.Object
-	if object.Operator != nil && object.Operator.Copied {
+	object, change := sighting.Object, Change{Cite: cite, Op: Sighted, Watched: sighting.Watched}
+	if reading, _ := s.Read(object); reading.Copy {
 		return
 	}
-	life := s.liveOn(object.Ref)
-	s.Urgent = s.Urgent || s.needed[life.Ref] > 0 && (life.Look == nil || sighting.Gone != (life.Look.Op == Gone) || object.Kind.HasBody())
+	if s.needed[object.Ref] > 0 {
+		life := s.Life(object.Ref)
+		s.Urgent = s.Urgent || life == nil || life.Look == nil || sighting.Gone != (life.Look.Op == Gone) || object.Kind.HasBody()
+	}
 	if sighting.Gone {
-		life.look(Change{Cite: cite, Op: Gone, Watched: sighting.Watched})
+		change.Op = Gone
+		s.noteChange(object.Ref, change, nil)
 		return
 	}
-	life.look(Change{Cite: cite, Op: Sighted, Body: bodyToKeep(object), Watched: sighting.Watched})
-	s.noteBody(life, Version{Cite: cite, Object: object, Watched: sighting.Watched})
+	s.noteChange(object.Ref, change, object)
 }
 
-func (s *Store) noteBody(life *Life, version Version) {
-	switch object := version.Object; {
-	case object.Plan != nil:
-		s.notePlan(version)
+// noteChange adds to an object's life. The body may be nil.
+func (s *Store) noteChange(ref event.Ref, change Change, body *event.Object) {
+	life := s.liveOn(ref)
+	if change.Body = body; body != nil {
+		if body.Deleting > 0 && (life.Deleting == nil || body.Deleting > life.Deleting.Time) {
+			life.Deleting = &Cite{Time: body.Deleting, Place: change.Place, AuditID: change.AuditID}
+		}
+		if reading, isDocument := s.Read(body); isDocument {
+			s.noteDocument(life, Version{Cite: change.Cite, Object: body, Watched: change.Watched}, reading)
+			if change.Body = nil; !change.Op.Audited() {
+				change.Body = &event.Object{Ref: body.Ref, UID: body.UID, Version: body.Version, Created: body.Created}
+			}
+		}
+	}
+	if change.Op.Audited() {
+		life.record(change)
+	} else {
+		life.look(change)
+	}
+}
+
+func (s *Store) noteDocument(life *Life, version Version, reading Reading) {
+	switch {
+	case reading.Needs != nil:
+		s.notePlan(version, reading)
 		s.Urgent = true
-	case object.Operator != nil && !object.Operator.Copied:
-		life.noteCSV(version)
+	case !reading.Copy:
+		if life.Document == nil {
+			life.Document = &Document{}
+		}
+		life.Document.note(version, reading.Reached)
 	}
-}
-
-// bodyToKeep leaves out the large parts, of which only the newest version is kept.
-func bodyToKeep(object *event.Object) *event.Object {
-	if object == nil || object.Plan == nil && object.Operator == nil {
-		return object
-	}
-	return &event.Object{Ref: object.Ref, UID: object.UID, Version: object.Version, Created: object.Created, Deleting: object.Deleting}
 }
 
 func spanOf(first, last event.Time) Span {
@@ -107,9 +127,9 @@ func (s *Store) noteTally(e *event.Event) {
 	switch tally.Content {
 	case event.AuditLog:
 		server := coverage.server(e.Node)
-		server.Spans = s.capSpans(server.Spans.add(span, event.MaxSilence))
+		server.Spans = s.capSpans(server.Spans.Add(span, event.MaxSilence))
 	case event.PodLog:
-		spans := coverage.PodSpans.add(span, event.MaxPodLogPause)
+		spans := coverage.PodSpans.Add(span, event.MaxPodLogPause)
 		coverage.PodSpans = spans[max(0, len(spans)-mostPodSpans):]
 	}
 }
@@ -121,8 +141,7 @@ func (s *Store) capSpans(spans Spans) Spans {
 	}
 	var passes Spans
 	for _, plan := range s.plans {
-		start := plan.Start()
-		passes = passes.add(Span{start, min(max(start, plan.ClaimedBy()), start.Add(time.Hour))}.Widen(time.Minute), 0)
+		passes = passes.Add(plan.reading.Pass, 0)
 	}
 	recent := spans[len(spans)-mostSpans/2].First
 	kept := slices.DeleteFunc(spans, func(span Span) bool {

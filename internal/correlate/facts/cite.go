@@ -1,8 +1,8 @@
 // Package facts holds what is known of one cluster, apart from the rules that judge it.
 //
-// Facts merge so that order and repetition do not matter: each keeps the first,
-// the last or the newest few records by event time. Their JSON names are stored
-// in checkpoints: add fields, but never rename one or change its meaning.
+// Facts merge in any order, and a repeated record changes nothing: each fact keeps the first, the
+// last or the newest few records by event time, and says what it forgot. Their JSON names are
+// stored in checkpoints: add fields, but never rename one or change its meaning.
 package facts
 
 import (
@@ -44,5 +44,5 @@ func Earlier(c, d Cite) Cite {
 
 // CompareRefs orders objects by kind, namespace and name.
 func CompareRefs(a, b event.Ref) int {
-	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Group, b.Group))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"analyzerd/internal/correlate/tolerance"
 	"analyzerd/internal/event"
 )
 
@@ -17,6 +18,7 @@ const (
 	mostHoles    = 256
 	mostNotices  = 200
 	mostPodSpans = 64
+	mostLoads    = 64
 )
 
 // Server is what one API server's log covers.
@@ -27,6 +29,19 @@ type Server struct {
 	// Beats are the stretches for which a forwarder vouched.
 	Beats Spans  `json:"beats,omitempty"`
 	Holes []Hole `json:"holes,omitempty"`
+	// Loads are the stretches in which its authorizer may not have had the roles and bindings.
+	Loads Spans `json:"loads,omitempty"`
+}
+
+func (s *Server) noteLoad(listed event.Time) {
+	loads := s.Loads.Add(Span{listed.Add(-tolerance.AuthorizerLoad), listed.Add(tolerance.Propagation)}, 0)
+	s.Loads = loads[max(0, len(loads)-mostLoads):]
+}
+
+// Premature reports whether an API server gave an answer before its authorizer had loaded.
+func (c *Coverage) Premature(mark Mark) bool {
+	server := c.Servers[mark.Node]
+	return server != nil && server.Loads.Covers(Span{mark.Time, mark.Time}, 0)
 }
 
 // Hole is a stretch in which records were broken or lost.
@@ -58,6 +73,18 @@ type Policy struct {
 	AccountClusterWrites bool `json:"accountClusterWrites,omitempty"`
 	// Grants says that an allowed request named its binding.
 	Grants bool `json:"grants,omitempty"`
+}
+
+// LogsWrites reports whether writes of a kind are shown to be logged. A policy tells roles from bindings, or the
+// cluster's from a namespace's, so one that logs three of RBAC's four kinds logs the last too.
+func (p *Policy) LogsWrites(kind event.Kind) bool {
+	shown := 0
+	for written := range p.Written {
+		if written.IsRBAC() {
+			shown++
+		}
+	}
+	return p.Written[kind] || kind.IsRBAC() && shown == 3
 }
 
 // Idle says that no log had a record after From until the clock reached Until.
@@ -99,6 +126,11 @@ func (c *Coverage) SortedServers() []*Server {
 	return slices.SortedFunc(maps.Values(c.Servers), func(a, b *Server) int { return cmp.Compare(a.Node, b.Node) })
 }
 
+// SortedNotices lists the notices by key.
+func (c *Coverage) SortedNotices() []event.Notice {
+	return slices.SortedFunc(maps.Values(c.Notices), func(a, b event.Notice) int { return cmp.Compare(a.Key, b.Key) })
+}
+
 // Partial reports whether the audit log is known to be only a part of the cluster's.
 func (c *Coverage) Partial() bool {
 	for _, notice := range c.Notices {
@@ -123,7 +155,7 @@ func (c *Coverage) Clock() event.Time {
 	audit := c.AuditClock()
 	spans := slices.Clone(c.PodSpans.tail())
 	if audit > 0 {
-		spans = append(spans, Span{audit.Add(-time.Minute), audit})
+		spans = append(spans, Span{audit.Add(-event.MaxSilence), audit})
 	}
 	return max(audit, newest(spans))
 }
@@ -189,7 +221,7 @@ func (c *Coverage) clone() Coverage {
 	out.PodSpans, out.Idles = slices.Clone(c.PodSpans), slices.Clone(c.Idles)
 	out.Servers = make(map[string]*Server, len(c.Servers))
 	for node, s := range c.Servers {
-		out.Servers[node] = &Server{Node: node, Spans: slices.Clone(s.Spans), Beats: slices.Clone(s.Beats), Holes: slices.Clone(s.Holes)}
+		out.Servers[node] = &Server{Node: node, Spans: slices.Clone(s.Spans), Beats: slices.Clone(s.Beats), Holes: slices.Clone(s.Holes), Loads: slices.Clone(s.Loads)}
 	}
 	return out
 }

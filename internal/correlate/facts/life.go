@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"slices"
 
 	"analyzerd/internal/event"
@@ -9,7 +10,7 @@ import (
 // Op is what happened to an object.
 type Op string
 
-// The audit log shows the first six; a dump or a watch shows the last two.
+// The audit log shows the first eight; a dump or a watch shows the last two.
 const (
 	Created       Op = "created"
 	Deleted       Op = "deleted"
@@ -19,6 +20,10 @@ const (
 	Conflicted Op = "conflicted"
 	// Touched is any other request that could only succeed because the object exists.
 	Touched Op = "touched"
+	// Attempted is a write that failed in a way that may have stored it all the same.
+	Attempted Op = "attempted"
+	// Emptied is the namespace controller's sweep of a namespace that is being deleted.
+	Emptied Op = "emptied"
 	Sighted Op = "sighted"
 	Gone    Op = "gone"
 )
@@ -26,12 +31,15 @@ const (
 // Audited reports whether the audit log is the source of op.
 func (op Op) Audited() bool { return op != Sighted && op != Gone }
 
+// Writes reports whether op is a request that may have changed what the object holds.
+func (op Op) Writes() bool { return op == Created || op == Deleted || op == Edited || op == Attempted }
+
 // kept is how many of an object's newest changes of one Op are remembered.
 func (op Op) kept() int {
 	switch op {
 	case Touched:
 		return 1
-	case Conflicted:
+	case Conflicted, Emptied:
 		return 2
 	case Created, Deleted, Gone:
 		return 4
@@ -39,50 +47,53 @@ func (op Op) kept() int {
 	return 6
 }
 
-// mostHeld caps the changes of one object that are kept because a denial followed them.
-const mostHeld = 12
-
-// Change is one moment in an object's life.
-type Change struct {
-	Cite
-	Op   Op     `json:"op"`
+// Writer is who made a request.
+type Writer struct {
 	User string `json:"user,omitempty"`
 	// Impersonator is who acted as User.
 	Impersonator string `json:"impersonator,omitempty"`
-	Agent        string `json:"agent,omitempty"`
-	Node         string `json:"node,omitempty"`
-	// Body is the object afterwards (before, for Deleted). Plans and CSVs keep only their newest.
-	Body    *event.Object `json:"body,omitempty"`
-	Watched bool          `json:"watched,omitempty"`
+}
+
+// Change is one moment in an object's life. A request is dated by its answer.
+type Change struct {
+	Cite
+	Op Op `json:"op"`
+	Writer
+	Agent string `json:"agent,omitempty"`
+	Node  string `json:"node,omitempty"`
+	// Received is when a write came in. It took effect between then and Time.
+	Received event.Time `json:"received,omitempty"`
+	// Body is the object afterwards (before, for Deleted). Of a Document it holds only the metadata.
+	Body *event.Object `json:"body,omitempty"`
+	// Still is the time of the last dropped write that left the object granting the same.
+	Still   event.Time `json:"still,omitempty"`
+	Watched bool       `json:"watched,omitempty"`
 	// Held keeps the change from being pushed out by newer ones.
 	Held bool `json:"held,omitempty"`
 }
+
+// Start is the earliest that a change can have taken effect.
+func (c *Change) Start() event.Time { return min(cmp.Or(c.Received, c.Time), c.Time) }
 
 // Life is what is known of the objects that have had one name.
 type Life struct {
 	Ref event.Ref `json:"ref"`
 	// Changes are ordered by time.
 	Changes []Change `json:"changes,omitempty"`
+	// Trims are the writes that are no longer among them.
+	Trims []Trim `json:"trims,omitempty"`
+	// Evicted is the time up to which writes may have gone with an earlier record of the name.
+	Evicted event.Time `json:"evicted,omitempty"`
 	// Look is the last time that a dump or a watch spoke of the object, changed or not.
 	Look *Change `json:"look,omitempty"`
-	// CSV is set for a ClusterServiceVersion whose body was seen.
-	CSV *CSVState `json:"csv,omitempty"`
-	// Cited says that a finding rests on this record.
-	Cited bool `json:"cited,omitempty"`
+	// Deleting cites the newest deletionTimestamp. It outlives the object that had it.
+	Deleting *Cite     `json:"deleting,omitempty"`
+	Document *Document `json:"document,omitempty"`
+	// Suspected says that denials followed its last use, and Cited that a finding rests on it.
+	Suspected bool `json:"suspected,omitempty"`
+	Cited     bool `json:"cited,omitempty"`
 
 	shared bool
-}
-
-// CSVState is a CSV's newest body, and the moments of its status that outlive it.
-type CSVState struct {
-	Newest Version `json:"newest"`
-	// OwnerConflict is when OLM first said that an account is owned by another CSV.
-	OwnerConflict Cite   `json:"ownerConflict,omitzero"`
-	Account       string `json:"account,omitempty"`
-	// Deleting is the last time that a CSV of this name was marked for deletion. It outlives that CSV.
-	Deleting Cite `json:"deleting,omitzero"`
-	// Progressed is when the CSV was first seen past its requirements.
-	Progressed Cite `json:"progressed,omitzero"`
 }
 
 // Version is a body and where it was seen.
@@ -117,20 +128,8 @@ func (l *Life) record(change Change) {
 	for at < len(l.Changes) && l.Changes[at].Compare(change.Cite) < 0 {
 		at++
 	}
-	// The oldest of its sort makes room first, so that a full list does not have to grow.
-	oldest, alike := 0, 0
-	for i := len(l.Changes) - 1; i >= 0; i-- {
-		if c := &l.Changes[i]; c.Op == change.Op && !c.Held {
-			oldest, alike = i, alike+1
-		}
-	}
-	switch {
-	case alike < change.Op.kept():
-		l.Changes = slices.Insert(l.Changes, at, change)
-	case oldest < at:
-		copy(l.Changes[oldest:], l.Changes[oldest+1:at])
-		l.Changes[at-1] = change
-	}
+	l.Changes = slices.Insert(l.Changes, at, change)
+	l.makeRoom(change.Op)
 }
 
 // look records what a dump or a watch shows, as a change only if it is one.
@@ -158,56 +157,6 @@ func sameVersion(a, b *event.Object) bool {
 		return a == b
 	}
 	return a.UID == b.UID && a.Version == b.Version && a.Version > 0
-}
-
-// hold keeps the changes between two times, and the last body before them.
-func (l *Life) hold(from, to event.Time) {
-	bodyBefore := false
-	for i := len(l.Changes) - 1; i >= 0; i-- {
-		switch c := &l.Changes[i]; {
-		case c.Op == Touched || c.Time > to:
-		case c.Time >= from:
-			c.Held = true
-		case c.Body != nil && !bodyBefore:
-			c.Held, bodyBefore = true, true
-		}
-	}
-	for i, room := len(l.Changes)-1, mostHeld; i >= 0; i-- {
-		if l.Changes[i].Held {
-			if room--; room < 0 {
-				l.Changes = slices.Delete(l.Changes, i, i+1)
-			}
-		}
-	}
-}
-
-func (l *Life) noteCSV(version Version) {
-	if l.CSV == nil {
-		l.CSV = &CSVState{}
-	}
-	state := l.CSV
-	if deleting := version.Object.Deleting; deleting > state.Deleting.Time {
-		state.Deleting = Cite{Time: deleting, Place: version.Place, AuditID: version.AuditID}
-	}
-	if old := state.Newest.Object; old != nil && old.UID != version.Object.UID {
-		if !version.supersedes(state.Newest) {
-			return
-		}
-		*state = CSVState{Deleting: state.Deleting}
-	}
-	if version.supersedes(state.Newest) {
-		state.Newest = version
-	}
-	operator := version.Object.Operator
-	for _, unmet := range operator.Unmet {
-		if unmet.OtherOwner && Earlier(state.OwnerConflict, version.Cite) == version.Cite {
-			state.OwnerConflict, state.Account = version.Cite, unmet.Name
-			break
-		}
-	}
-	if operator.Phase == "InstallReady" || operator.Phase == "Installing" || operator.Phase == "Succeeded" {
-		state.Progressed = Earlier(state.Progressed, version.Cite)
-	}
 }
 
 // History returns the changes of l, which may be nil.
@@ -242,8 +191,8 @@ func (l *Life) Last(from, to event.Time, ops ...Op) *Change {
 
 // Newest returns the newest known body, with a nil Object if there is none.
 func (l *Life) Newest() Version {
-	if l != nil && l.CSV != nil {
-		return l.CSV.Newest
+	if l != nil && l.Document != nil {
+		return l.Document.Newest
 	}
 	var newest Version
 	for _, c := range l.History() {
@@ -263,9 +212,9 @@ func (l *Life) share() *Life {
 // own must precede any change to the lists.
 func (l *Life) own() *Life {
 	if l.shared {
-		l.Changes, l.shared = slices.Clone(l.Changes), false
-		if l.CSV != nil {
-			l.CSV = new(*l.CSV)
+		l.Changes, l.Trims, l.shared = slices.Clone(l.Changes), slices.Clone(l.Trims), false
+		if l.Document != nil {
+			l.Document = new(*l.Document)
 		}
 	}
 	return l

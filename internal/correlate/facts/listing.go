@@ -1,8 +1,7 @@
 package facts
 
 import (
-	"time"
-
+	"analyzerd/internal/correlate/tolerance"
 	"analyzerd/internal/event"
 )
 
@@ -35,7 +34,7 @@ func (s *Store) Listing(kind event.Kind, namespace string) *Listing {
 // that joins a topic late hears the watch's listings without it.
 func (s *Store) sawFullList(listing *Listing) bool {
 	source := s.sources.use(listing.Place.Source)
-	return source != nil && source.Span.First > 0 && source.Span.First <= listing.Since.Add(time.Minute)
+	return source != nil && source.Span.First > 0 && source.Span.First <= listing.Since.Add(tolerance.FullList)
 }
 
 func (s *Store) noteListing(listing *Listing) {
@@ -44,7 +43,7 @@ func (s *Store) noteListing(listing *Listing) {
 	}
 	key := listingKey{listing.Kind, listing.Namespace}
 	old := s.listings[key]
-	if old == nil && len(s.listings) >= s.capacity || old != nil && old.Compare(listing.Cite) > 0 {
+	if old == nil && len(s.listings) >= s.Capacity || old != nil && old.Compare(listing.Cite) > 0 {
 		return
 	}
 	s.listings[key] = listing

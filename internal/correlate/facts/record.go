@@ -57,24 +57,32 @@ func (s *Store) Load(r Record) error {
 	switch {
 	case r.Totals != nil:
 		return s.loadTotals(r.Totals)
-	case r.Plan != nil && r.Plan.Newest.Object != nil && r.Plan.Newest.Object.Plan != nil:
+	case r.Plan != nil && s.reads(&r.Plan.Document):
+		r.Plan.reading, _ = s.Read(r.Plan.Newest.Object)
 		s.plans[r.Plan.Ref()] = r.Plan
-		s.count(r.Plan, +1)
+		s.count(r.Plan.reading.Needs, +1)
 	case r.Listing != nil:
 		s.listings[listingKey{r.Listing.Kind, r.Listing.Namespace}] = r.Listing
-	case r.Life != nil && (r.Life.CSV == nil || r.Life.CSV.Newest.Object != nil && r.Life.CSV.Newest.Object.Operator != nil):
+	case r.Life != nil && (r.Life.Document == nil || s.reads(r.Life.Document)):
 		s.livesOf(r.Life.Ref.Kind).add(refDigest(r.Life.Ref), r.Life)
 	case r.Track != nil && !slices.ContainsFunc(slices.Concat(r.Track.Denied, r.Track.Logged), func(m Mark) bool { return m.Refusal == nil }):
 		shareGrants(r.Track.own().Allowed)
 		s.tracksOf(&r.Track.Key).add(r.Track.Key.digest(), r.Track)
 	case r.Sweep != nil:
-		s.sweeps.add(sweepKey{r.Sweep.AuditID, r.Sweep.Time}, r.Sweep)
+		s.addSweep(r.Sweep)
 	case r.Source != nil:
 		s.sources.add(r.Source.Name, r.Source)
 	default:
 		return errIncomplete
 	}
 	return nil
+}
+
+func (s *Store) reads(document *Document) (known bool) {
+	if object := document.Newest.Object; object != nil {
+		_, known = s.Read(object)
+	}
+	return known
 }
 
 func (s *Store) loadTotals(totals *Totals) error {
@@ -98,6 +106,9 @@ func shareGrants(marks []Mark) {
 	for i := range marks {
 		if i > 0 && marks[i].Place.Source == marks[i-1].Place.Source {
 			marks[i].Place.Source = marks[i-1].Place.Source
+		}
+		if i > 0 && marks[i].Node == marks[i-1].Node {
+			marks[i].Node = marks[i-1].Node
 		}
 		if sameGrant(last, marks[i].Grant) {
 			marks[i].Grant = last

@@ -3,33 +3,38 @@ package facts
 import (
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
-	"time"
 
+	"analyzerd/internal/correlate/tolerance"
 	"analyzerd/internal/event"
 )
 
-// CacheLag is how long after a write the authorizer, or a watch, may still show what was before.
-const CacheLag = 5 * time.Second
-
 // noteAnswer records how the authorizer and admission answered a request.
-func (s *Store) noteAnswer(cite Cite, r *event.Request) {
-	watched := s.subjects.Watches(r.User)
+func (s *Store) noteAnswer(cite Cite, node string, r *event.Request) {
+	watched := s.Subjects.Watches(r.User)
 	denial := r.Denial
 	if denial != nil && (!watched || isProbe(r) || !denial.Cause.AboutPermissions() && !denial.Unexplained) {
 		s.Coverage.OtherRefusals++
 		denial = nil
 	}
-	if !watched {
-		return
-	}
 	if r.Received.Known() {
 		cite.Time = r.Received
 	}
+	if r.Impersonator != "" {
+		s.noteImpersonation(Mark{Cite: cite, Node: node}, r)
+	}
+	if !watched {
+		return
+	}
 	key := TrackKey{User: r.User, Permission: r.Permission}
-	mark := Mark{Cite: cite, Name: r.Name}
+	mark := Mark{Cite: cite, Node: node, Name: r.Name}
 	switch {
 	case denial != nil && denial.Cause == event.RBAC:
+		if denial.Verb == "impersonate" {
+			// It is logged under the request that was never looked at.
+			key.Permission, mark.Name = denial.Permission, denial.Name
+		}
 		s.refuse(key, mark, event.Logged{Denial: *denial}, true)
 		return
 	case authorized(r):
@@ -44,6 +49,19 @@ func (s *Store) noteAnswer(cite Cite, r *event.Request) {
 		s.refuse(key, mark, event.Logged{Denial: *denial}, true)
 	} else if r.Succeeded() && r.Subresource == "" && (r.Verb == "create" || r.Verb == "update" || r.Verb == "patch") {
 		s.admit(key, mark)
+	}
+}
+
+// noteImpersonation ends the refusals of an impersonator that is now let through.
+func (s *Store) noteImpersonation(mark Mark, r *event.Request) {
+	key := TrackKey{User: r.Impersonator, Permission: event.Permission{Verb: "impersonate", Resource: "users"}}
+	mark.Name = r.User
+	if account, ok := event.AccountOf(r.User); ok {
+		key.Resource, key.Namespace, mark.Name = "serviceaccounts", account.Namespace, account.Name
+	}
+	if s.Subjects.Watches(key.User) {
+		track := s.trackOn(&key)
+		s.mark(track, &track.Allowed, mark)
 	}
 }
 
@@ -76,7 +94,7 @@ func authorized(r *event.Request) bool {
 }
 
 func (s *Store) noteLogged(cite Cite, logged event.Logged) {
-	if !logged.Cause.AboutPermissions() || logged.User != "" && !s.subjects.Watches(logged.User) {
+	if !logged.Cause.AboutPermissions() || logged.User != "" && !s.Subjects.Watches(logged.User) {
 		return
 	}
 	key := TrackKey{User: logged.User, Permission: logged.Permission}
@@ -91,7 +109,7 @@ func (s *Store) noteLogged(cite Cite, logged event.Logged) {
 
 func (s *Store) refuse(key TrackKey, mark Mark, refusal event.Logged, audited bool) {
 	track := s.trackOn(&key)
-	s.Urgent = s.Urgent || !track.stillRefused() || mark.Time.Sub(track.lastRefusal()) > s.resolveAfter
+	s.Urgent = s.Urgent || !track.stillRefused() || mark.Time.Sub(track.lastRefusal()) > s.ResolveAfter
 	list := &track.Logged
 	if audited {
 		list = &track.Denied
@@ -106,28 +124,22 @@ func (s *Store) refuse(key TrackKey, mark Mark, refusal event.Logged, audited bo
 	s.holdSuspects(track, mark.Time)
 }
 
-func (s *Store) mark(track *Track, list *[]Mark, mark Mark) {
-	if s.add(track, list, mark) {
-		s.Evictions++
-	}
-}
-
 // holdSuspects keeps the writes to a binding and role between their last use and the
 // first denial, so that a controller that goes on patching them cannot erase the cause.
 func (s *Store) holdSuspects(track *Track, denied event.Time) {
-	for i := len(track.Allowed) - 1; i >= 0; i-- {
-		last := &track.Allowed[i]
-		if last.Time > denied {
-			continue
-		}
-		if last.Grant != nil && !anyBetween(track.Denied, last.Time, denied.Add(-disorder)) && !anyBetween(track.Logged, last.Time, denied.Add(-disorder)) {
-			for _, ref := range [...]event.Ref{last.Grant.Binding, last.Grant.Role} {
-				if life := s.Life(ref); life != nil {
-					life.own().hold(last.Time.Add(-CacheLag), denied.Add(CacheLag))
-				}
-			}
-		}
+	last := LastBefore(track.Allowed, denied+1)
+	if last == nil || last.Grant == nil {
 		return
+	}
+	loss := Span{last.Time, denied}
+	for _, marks := range [...][]Mark{track.Denied, track.Logged} {
+		if first := slices.IndexFunc(marks, func(m Mark) bool { return loss.Holds(m.Time) && !s.Coverage.Premature(m) }); first >= 0 {
+			loss.Last = marks[first].Time
+		}
+	}
+	if denied.Sub(loss.Last) <= tolerance.Disorder {
+		s.liveOn(last.Grant.Binding).hold(loss)
+		s.liveOn(last.Grant.Role).hold(loss)
 	}
 }
 
@@ -138,15 +150,18 @@ func (s *Store) noteObjectRequest(cite Cite, node string, r *event.Request) {
 		return
 	}
 	info, followed := event.KindOf(r.Group, r.Resource)
-	if !followed {
+	if !followed || op == Attempted && !info.Kind.IsRBAC() {
 		return
 	}
-	change := Change{Cite: cite, Op: op, User: r.User, Impersonator: r.Impersonator, Agent: r.Agent, Node: node}
-	if op != Touched {
+	change := Change{Cite: cite, Op: op, Writer: Writer{r.User, r.Impersonator}, Agent: r.Agent, Node: node}
+	if op != Touched && op != Attempted {
 		policy := &s.Coverage.Policy
 		policy.Written[info.Kind] = true
 		// A generated ClusterRoleBinding's create states a namespace, and so passes a filter that drops the rest.
 		policy.AccountClusterWrites = policy.AccountClusterWrites || r.Namespace == "" && strings.HasPrefix(r.User, event.AccountPrefix)
+	}
+	if op.Writes() && info.Kind.IsRBAC() {
+		change.Received = r.Received
 	}
 	s.Coverage.Policy.Conflicts = s.Coverage.Policy.Conflicts || r.Code == http.StatusConflict
 	if r.Verb == "deletecollection" {
@@ -159,15 +174,9 @@ func (s *Store) noteObjectRequest(cite Cite, node string, r *event.Request) {
 	if r.Name == "" && op != Created {
 		return
 	}
-	life := s.liveOn(info.Ref(r.Namespace, r.Name))
-	if info.Kind != event.CSV && info.Kind != event.InstallPlan {
-		change.Body = r.Object
-	}
-	life.record(change)
-	s.Urgent = s.Urgent || op != Touched && s.needed[life.Ref] > 0
-	if r.Object != nil {
-		s.noteBody(life, Version{Cite: cite, Object: r.Object})
-	}
+	ref := info.Ref(r.Namespace, r.Name)
+	s.noteChange(ref, change, r.Object)
+	s.Urgent = s.Urgent || op != Touched && s.needed[ref] > 0
 }
 
 // opOf says what a request proves about its object; "" if nothing.
@@ -176,6 +185,10 @@ func opOf(r *event.Request) Op {
 	switch {
 	case r.DryRun:
 		return ""
+	case r.User == event.GarbageCollector && write:
+		return "" // It only takes owners and finalizers off, often of what is about to go.
+	case r.Code >= http.StatusInternalServerError && (write || strings.HasPrefix(r.Verb, "delete")):
+		return Attempted
 	case r.Code == http.StatusConflict && r.Verb == "create" && r.Subresource == "":
 		return Conflicted
 	case r.Code == http.StatusConflict && write:

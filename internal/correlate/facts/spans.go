@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"analyzerd/internal/correlate/tolerance"
 	"analyzerd/internal/event"
 )
 
@@ -17,14 +18,17 @@ type Span struct {
 // Overlaps reports whether the spans share a moment.
 func (s Span) Overlaps(o Span) bool { return s.First <= o.Last && o.First <= s.Last }
 
+// Holds reports whether t is in the span.
+func (s Span) Holds(t event.Time) bool { return s.First <= t && t <= s.Last }
+
 // Widen returns s with a margin on both sides.
 func (s Span) Widen(margin time.Duration) Span { return Span{s.First.Add(-margin), s.Last.Add(margin)} }
 
 // Spans are ordered and do not overlap.
 type Spans []Span
 
-// add merges span with those that are at most pause away from it.
-func (s Spans) add(span Span, pause time.Duration) Spans {
+// Add merges span with those that are at most pause away from it.
+func (s Spans) Add(span Span, pause time.Duration) Spans {
 	reach := span.Widen(pause)
 	from, _ := slices.BinarySearchFunc(s, reach.First, func(s Span, t event.Time) int { return cmp.Compare(s.Last, t) })
 	to := from
@@ -61,15 +65,13 @@ const mostStrays = 3
 
 // newest is the last moment of the spans, passing over stray records dated far ahead.
 func newest(spans []Span) event.Time {
-	// A busy log does not pause for minutes, and a sparse one seldom for half an hour.
-	const afterBusy, afterSparse = 2 * time.Minute, 30 * time.Minute
 	busy := func(span Span) bool { return span.Last.Sub(span.First) >= event.MaxSilence }
 	slices.SortFunc(spans, func(a, b Span) int { return cmp.Or(cmp.Compare(b.Last, a.Last), cmp.Compare(a.First, b.First)) })
 	for i, span := range spans {
 		if i == mostStrays || i == len(spans)-1 || busy(span) {
 			return span.Last
 		}
-		if pause := span.First.Sub(spans[i+1].Last); pause <= afterBusy || pause <= afterSparse && !busy(spans[i+1]) {
+		if pause := span.First.Sub(spans[i+1].Last); pause <= tolerance.BusyPause || pause <= tolerance.SparsePause && !busy(spans[i+1]) {
 			return span.Last
 		}
 	}

@@ -14,6 +14,7 @@ type Options struct {
 	Grace, ResolveAfter time.Duration
 	Subjects            event.Subjects
 	Capacity            int
+	Read                Reader
 }
 
 // Totals are the parts of a Store that are not tables.
@@ -29,13 +30,9 @@ type Totals struct {
 // Store is everything that is known of one cluster. It is not safe for concurrent use.
 type Store struct {
 	Totals
-	thinning
+	Options
 	// Urgent is set by an event that is likely to begin or end a finding, and cleared by the reader.
 	Urgent bool
-
-	grace    time.Duration
-	subjects event.Subjects
-	capacity int
 
 	// Busy kinds have a table of their own, so that they cannot push RBAC out.
 	lives, busyLives   *table[digest, Life]
@@ -44,24 +41,23 @@ type Store struct {
 	sources            *table[string, Source]
 	listings           map[listingKey]*Listing
 	plans              map[event.Ref]*Plan
-	// needed counts, for each object, the plans that rest on it; steps counts all their steps.
+	// needed counts, for each object, the plans that rest on it; needs is their sum.
 	needed map[event.Ref]int
-	steps  int
+	needs  int
 }
 
 // New returns an empty store.
 func New(options Options) *Store {
 	s := &Store{
 		Totals:   Totals{Coverage: newCoverage()},
-		thinning: newThinning(options.Grace, options.ResolveAfter),
-		grace:    options.Grace, subjects: options.Subjects, capacity: options.Capacity,
+		Options:  options,
 		listings: map[listingKey]*Listing{}, plans: map[event.Ref]*Plan{}, needed: map[event.Ref]int{},
 	}
-	s.lives = newTable[digest](s.capacity, s.lifeWorth, s.forgetLife)
-	s.busyLives = newTable[digest](s.capacity/4, s.lifeWorth, s.forgetLife)
-	s.tracks = newTable[digest](s.capacity, s.trackWorth, s.forgetTrack)
-	s.admissions = newTable[digest](s.capacity/10, s.trackWorth, s.forgetTrack)
-	s.sweeps = newTable[sweepKey](s.capacity/10, s.sweepWorth, func(*Sweep) { s.Evictions++ })
+	s.lives = newTable[digest](s.Capacity, s.lifeWorth, s.forgetLife)
+	s.busyLives = newTable[digest](s.Capacity/4, s.lifeWorth, s.forgetLife)
+	s.tracks = newTable[digest](s.Capacity, s.trackWorth, s.forgetTrack)
+	s.admissions = newTable[digest](s.Capacity/10, s.trackWorth, s.forgetTrack)
+	s.sweeps = newTable[sweepKey](s.Capacity/10, sweepWorth, s.forgetSweep)
 	s.sources = newTable[string](mostSources, sourceWorth, func(*Source) {})
 	return s
 }
@@ -70,7 +66,7 @@ func (s *Store) lifeWorth(life *Life) worth {
 	switch {
 	case life.Cited || s.needed[life.Ref] > 0:
 		return vital
-	case slices.ContainsFunc(life.Changes, func(c Change) bool { return c.Held }):
+	case life.Suspected:
 		return telling
 	case life.Look != nil && life.Look.Op == Sighted:
 		return useful
@@ -78,42 +74,22 @@ func (s *Store) lifeWorth(life *Life) worth {
 	return expendable
 }
 
-func (s *Store) forgetLife(life *Life) {
-	s.Evictions++
-	for _, c := range life.Changes {
-		if c.Op.Audited() {
-			s.Forgotten.Writes = max(s.Forgotten.Writes, c.Time)
-		}
-	}
-	if life.Look != nil && life.Look.Op == Sighted {
-		s.Forgotten.Sightings = max(s.Forgotten.Sightings, life.Look.Time)
-	}
-}
-
 func (s *Store) trackWorth(track *Track) worth {
-	lasts := func(marks []Mark) bool { return len(marks) > 1 && lastTime(marks).Sub(marks[0].Time) >= s.grace }
+	lasts := func(marks []Mark) bool { return len(marks) > 1 && lastTime(marks).Sub(marks[0].Time) >= s.Grace }
 	account, _ := event.AccountOf(track.Key.User)
 	switch {
 	case track.Cited:
 		return vital
 	case lasts(track.Denied) || lasts(track.Logged):
 		return telling
-	case track.Refused() && s.Newest.Sub(track.lastRefusal()) < s.resolveAfter, !track.Key.Admission && s.needed[account] > 0:
+	case track.Refused() && s.Newest.Sub(track.lastRefusal()) < s.ResolveAfter, !track.Key.Admission && s.needed[account] > 0:
 		return useful
 	}
 	return expendable
 }
 
-func (s *Store) forgetTrack(track *Track) {
-	if track.Key.Admission && !track.Refused() {
-		return // A write that went through is only kept in case its refusal comes late.
-	}
-	s.Evictions++
-	s.Forgotten.Uses = max(s.Forgotten.Uses, lastTime(track.Allowed))
-}
-
-func (s *Store) sweepWorth(sweep *Sweep) worth {
-	if s.needed[sweep.Owner] > 0 {
+func sweepWorth(sweep *Sweep) worth {
+	if sweep.Kind.IsRBAC() {
 		return telling
 	}
 	return expendable
@@ -140,6 +116,9 @@ func (s *Store) liveOn(ref event.Ref) *Life {
 	if life == nil {
 		life = lives.vacant()
 		*life = Life{Ref: ref, Changes: emptied(life.Changes, life.shared)}
+		if ref.Kind.IsRBAC() {
+			life.Evicted = s.Forgotten.Grants
+		}
 		lives.add(id, life)
 	}
 	return life.own()
@@ -175,6 +154,24 @@ func (s *Store) Tracks() iter.Seq[*Track] { return both(s.tracks.all(), s.admiss
 // Sources lists the most recent sources by name.
 func (s *Store) Sources() []*Source {
 	return slices.SortedFunc(s.sources.all(), func(a, b *Source) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// Pin keeps these records, and no others, from being evicted.
+func (s *Store) Pin(objects []event.Ref, tracks []*Track) {
+	for life := range s.Lives() {
+		life.Cited = false
+	}
+	for track := range s.Tracks() {
+		track.Cited = false
+	}
+	for _, ref := range objects {
+		if life := s.Life(ref); life != nil {
+			life.Cited = true
+		}
+	}
+	for _, track := range tracks {
+		track.Cited = true
+	}
 }
 
 // ForgetDenials drops the denials of the tracks that have had none since a time.

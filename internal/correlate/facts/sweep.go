@@ -9,22 +9,28 @@ import (
 	"analyzerd/internal/event"
 )
 
-// Sweep is a deletecollection whose response was not logged, or that names a CSV.
+// Sweep is a deletecollection.
 type Sweep struct {
 	Change
 	Kind      event.Kind `json:"kind"`
 	Namespace string     `json:"namespace,omitempty"`
 	Selector  string     `json:"selector,omitempty"`
-	// Owner is the CSV that the selector asks for, as OLM's own clean-up does.
-	Owner event.Ref `json:"owner,omitzero"`
 	// Listed says that what it deleted is known by name, and recorded in those lives.
 	Listed bool `json:"listed,omitempty"`
+	// ByField says that a field selector spared some of what Selector picks.
+	ByField bool `json:"byField,omitempty"`
+
+	selector labels.Selector
 }
 
-// Selects reports whether the sweep deletes an object with these labels.
-func (s *Sweep) Selects(set map[string]string) bool {
-	selector, err := labels.Parse(s.Selector)
-	return err == nil && selector.Matches(labels.Set(set))
+// Selects returns the parsed Selector, or nil if it cannot be parsed.
+func (s *Sweep) Selects() labels.Selector { return s.selector }
+
+func (s *Store) addSweep(sweep *Sweep) {
+	if selector, err := labels.Parse(sweep.Selector); err == nil {
+		sweep.selector = selector
+	}
+	s.sweeps.add(sweepKey{sweep.AuditID, sweep.Time}, sweep)
 }
 
 type sweepKey struct {
@@ -32,45 +38,30 @@ type sweepKey struct {
 	time    event.Time
 }
 
-// NamespaceController empties a namespace that is being deleted.
-const NamespaceController = event.AccountPrefix + "kube-system:namespace-controller"
-
 func (s *Store) noteSweep(change Change, kind event.Kind, request *event.Request) {
-	if request.User == NamespaceController {
+	if request.User == event.NamespaceController {
 		// Its sweeps show the namespace's deletion, also where the log starts after that.
-		life := s.liveOn(event.Ref{Kind: event.Namespace, Name: request.Namespace})
-		if kind == event.ServiceAccount {
-			life.record(change)
+		if kind == event.ServiceAccount || kind == event.RoleBinding {
+			change.Op = Emptied
+			s.liveOn(event.RefTo(event.Namespace, "", request.Namespace)).record(change)
 		}
 		return
 	}
 	collection := request.Collection
 	for _, object := range collection.Deleted {
-		deleted := change
-		deleted.Body = bodyToKeep(object)
-		s.liveOn(object.Ref).record(deleted)
+		s.noteChange(object.Ref, change, object)
 	}
-	sweep := &Sweep{
+	if collection.Listed && (collection.LabelSelector == "" || !kind.IsRBAC()) {
+		return
+	}
+	if old := s.sweeps.use(sweepKey{change.AuditID, change.Time}); old != nil {
+		old.Cite = Earlier(old.Cite, change.Cite)
+		return
+	}
+	s.addSweep(&Sweep{
 		Change: change, Kind: kind, Namespace: event.RefTo(kind, request.Namespace, "").Namespace,
-		Selector: collection.LabelSelector, Owner: selectedOwner(collection.LabelSelector), Listed: collection.Listed,
-	}
-	if collection.FieldSelector != "" || sweep.Listed && sweep.Owner.Name == "" {
-		return
-	}
-	key := sweepKey{change.AuditID, change.Time}
-	if old := s.sweeps.use(key); old != nil {
-		old.Cite = Earlier(old.Cite, sweep.Cite)
-		return
-	}
-	s.sweeps.add(key, sweep)
-}
-
-func selectedOwner(selector string) event.Ref {
-	set, err := labels.ConvertSelectorToLabelsMap(selector)
-	if err != nil || set[event.OwnerKindLabel] != string(event.CSV) || set[event.OwnerLabel] == "" {
-		return event.Ref{}
-	}
-	return event.Ref{Kind: event.CSV, Namespace: set[event.OwnerNamespaceLabel], Name: set[event.OwnerLabel]}
+		Selector: collection.LabelSelector, Listed: collection.Listed, ByField: collection.FieldSelector != "",
+	})
 }
 
 // Sweeps lists the sweeps by time.

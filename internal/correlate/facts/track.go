@@ -5,11 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"analyzerd/internal/correlate/tolerance"
 	"analyzerd/internal/event"
 )
-
-// disorder is for how long marks stay detailed, so that late events still find their place.
-const disorder = 70 * time.Second
 
 // TrackKey says who asked for what.
 type TrackKey struct {
@@ -36,6 +34,7 @@ func ComparePermissions(a, b event.Permission) int {
 // Mark is one request on a track, dated when it was authorized.
 type Mark struct {
 	Cite
+	Node  string       `json:"node,omitempty"`
 	Name  string       `json:"name,omitempty"`
 	Grant *event.Grant `json:"grant,omitempty"`
 	// Refusal is set on denials; on audited ones its Pod is empty.
@@ -71,21 +70,14 @@ func lastTime(marks []Mark) event.Time {
 	return marks[len(marks)-1].Time
 }
 
-// thinning keeps a track small without changing what it proves.
-type thinning struct {
-	// bucket is the stretch of which only the first and last mark are kept. It is
-	// shorter than the grace, so a success between two lasting denials always shows.
-	bucket       event.Time
-	resolveAfter time.Duration
+// bucket is the stretch of which only the first and last mark are kept. It is
+// shorter than the grace, so a success between two lasting denials always shows.
+func (s *Store) bucket() event.Time {
+	return event.Time(min(max(s.Grace/3, time.Second), 10*time.Second).Microseconds())
 }
 
-func newThinning(grace, resolveAfter time.Duration) thinning {
-	bucket := min(max(grace/3, time.Second), 10*time.Second)
-	return thinning{bucket: event.Time(bucket.Microseconds()), resolveAfter: resolveAfter}
-}
-
-// add puts mark on one of the track's lists, and reports whether history was lost for room.
-func (th thinning) add(t *Track, list *[]Mark, mark Mark) (lost bool) {
+// mark puts a mark on one of the track's lists, and keeps that small without changing what it proves.
+func (s *Store) mark(t *Track, list *[]Mark, mark Mark) {
 	marks := *list
 	at := len(marks)
 	for at > 0 && marks[at-1].Time >= mark.Time && marks[at-1].Compare(mark.Cite) > 0 {
@@ -94,11 +86,12 @@ func (th thinning) add(t *Track, list *[]Mark, mark Mark) (lost bool) {
 	for _, i := range [...]int{at - 1, at} {
 		if i >= 0 && i < len(marks) && marks[i].sameRequest(mark.Cite) {
 			marks[i].Cite = Earlier(marks[i].Cite, mark.Cite)
-			return false
+			return
 		}
 	}
-	start := mark.Time - mark.Time%th.bucket
-	shares := func(i int) bool { return i >= 0 && i < len(marks) && uint64(marks[i].Time-start) < uint64(th.bucket) }
+	bucket := s.bucket()
+	start := mark.Time - mark.Time%bucket
+	shares := func(i int) bool { return i >= 0 && i < len(marks) && uint64(marks[i].Time-start) < uint64(bucket) }
 	switch {
 	case shares(at-1) && shares(at):
 	case shares(at-1) && shares(at-2):
@@ -111,17 +104,21 @@ func (th thinning) add(t *Track, list *[]Mark, mark Mark) (lost bool) {
 		if marks == nil {
 			marks = make([]Mark, 0, 2) // Nearly every request is made again.
 		}
-		*list = th.compact(t, slices.Insert(marks, at, mark), mark.Time.Add(-disorder))
-		return th.cut(t, *list)
+		marks, settled := slices.Insert(marks, at, mark), mark.Time.Add(-tolerance.Disorder)
+		if list == &t.Denied {
+			// The first real denial must not be taken for the middle of a stretch that they began.
+			marks = slices.DeleteFunc(marks, func(m Mark) bool { return m.Time < settled && s.Coverage.Premature(m) })
+		}
+		*list = s.compact(t, marks, settled)
+		s.cut(t, *list)
 	}
-	return false
 }
 
 // compact drops the marks before a time that lie inside a stretch of like answers.
-func (th thinning) compact(t *Track, marks []Mark, before event.Time) []Mark {
+func (s *Store) compact(t *Track, marks []Mark, before event.Time) []Mark {
 	kept := 1
 	for i := 1; i < len(marks); i++ {
-		if i+1 < len(marks) && marks[i+1].Time < before && th.inside(t, &marks[kept-1], &marks[i], &marks[i+1]) {
+		if i+1 < len(marks) && marks[i+1].Time < before && s.inside(t, &marks[kept-1], &marks[i], &marks[i+1]) {
 			marks[i+1].Continues = true
 			continue
 		}
@@ -134,27 +131,28 @@ func (th thinning) compact(t *Track, marks []Mark, before event.Time) []Mark {
 	return marks[:kept]
 }
 
-func (th thinning) inside(t *Track, prev, mark, next *Mark) bool {
+func (s *Store) inside(t *Track, prev, mark, next *Mark) bool {
 	if mark.Refusal == nil {
 		return sameGrant(prev.Grant, mark.Grant) && sameGrant(mark.Grant, next.Grant) &&
 			!anyBetween(t.Denied, prev.Time, next.Time) && !anyBetween(t.Logged, prev.Time, next.Time)
 	}
-	return !th.Pause(prev, mark) && !th.Pause(mark, next) && mark.Refusal.Cause == next.Refusal.Cause &&
+	return !s.Pause(prev, mark) && !s.Pause(mark, next) && mark.Refusal.Cause == next.Refusal.Cause &&
 		mark.Refusal.Pod.Namespace == prev.Refusal.Pod.Namespace && !anyBetween(t.Allowed, prev.Time, next.Time)
 }
 
 // Pause reports whether denials stopped for long enough between two marks to count as over.
-func (th thinning) Pause(prev, next *Mark) bool {
-	return !next.Continues && next.Time.Sub(prev.Time) > th.resolveAfter
+func (s *Store) Pause(prev, next *Mark) bool {
+	return !next.Continues && next.Time.Sub(prev.Time) > s.ResolveAfter
 }
 
 // cut drops the oldest part of a track that flaps without end. It cuts all lists
 // at one time, because denials without the successes between them would look lasting.
-func (th thinning) cut(t *Track, marks []Mark) bool {
+func (s *Store) cut(t *Track, marks []Mark) {
 	const history = 48
-	if len(marks) <= history || len(marks) <= history+2*int(event.Time(disorder.Microseconds())/th.bucket) {
-		return false
+	if len(marks) <= history || len(marks) <= history+2*int(event.Time(tolerance.Disorder.Microseconds())/s.bucket()) {
+		return
 	}
+	s.Evictions++
 	before := marks[history/2].Time
 	for _, list := range []*[]Mark{&t.Allowed, &t.Denied, &t.Logged} {
 		keepFrom, _ := slices.BinarySearchFunc(*list, before, func(m Mark, t event.Time) int { return cmp.Compare(m.Time, t) })
@@ -163,7 +161,6 @@ func (th thinning) cut(t *Track, marks []Mark) bool {
 		}
 		*list = slices.Delete(*list, 0, keepFrom)
 	}
-	return true
 }
 
 func sameGrant(a, b *event.Grant) bool { return a == b || a != nil && b != nil && *a == *b }
@@ -188,4 +185,14 @@ func (t *Track) own() *Track {
 		t.Allowed, t.Denied, t.Logged, t.shared = slices.Clone(t.Allowed), slices.Clone(t.Denied), slices.Clone(t.Logged), false
 	}
 	return t
+}
+
+// LastBefore returns the last of the marks before a time, or nil.
+func LastBefore(marks []Mark, t event.Time) *Mark {
+	for i := len(marks) - 1; i >= 0; i-- {
+		if marks[i].Time < t {
+			return &marks[i]
+		}
+	}
+	return nil
 }

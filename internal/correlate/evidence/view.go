@@ -1,0 +1,111 @@
+// Package evidence answers questions about the facts: did it exist then? who can have
+// changed it? is the log whole there? It changes no fact and knows no installer.
+package evidence
+
+import (
+	"iter"
+	"slices"
+	"sync"
+
+	"analyzerd/internal/correlate/facts"
+	"analyzerd/internal/event"
+	"analyzerd/internal/rbac"
+)
+
+// View is one reading of the facts, with the indexes that its questions share.
+type View struct {
+	*facts.Store
+	Installers Installers
+	// Behind says that an input has a backlog.
+	Behind                      bool
+	Clock, AuditClock, podClock event.Time
+
+	servers []*facts.Server
+	sweeps  func() map[event.Kind][]*facts.Sweep
+	objects func() map[place][]*facts.Life
+	naming  func() map[rbac.Key][]*facts.Life
+	uses    func() *useIndex
+	dumps   func() map[string]dump
+	grants  map[string][]event.Grant
+}
+
+// Installers is the little that these questions need to know of them.
+type Installers interface {
+	// Signature names the installer whose own write this is; "" if it is none's.
+	Signature(*facts.Change) string
+	// Labels returns those that an installer is known to put on an object, or nil.
+	Labels(event.Ref) map[string]string
+}
+
+// New reads a store, which must not change while the view is in use.
+func New(store *facts.Store, behind bool) *View {
+	coverage := &store.Coverage
+	v := &View{
+		Store: store, Behind: behind, Clock: coverage.Clock(), AuditClock: coverage.AuditClock(), podClock: coverage.PodClock(),
+		servers: apiServers(coverage), grants: map[string][]event.Grant{},
+	}
+	v.sweeps = sync.OnceValue(func() map[event.Kind][]*facts.Sweep {
+		return groupBy(slices.Values(store.Sweeps()), func(s *facts.Sweep) event.Kind { return s.Kind })
+	})
+	v.objects = sync.OnceValue(func() map[place][]*facts.Life {
+		return groupBy(store.Lives(), func(l *facts.Life) place { return place{l.Ref.Kind, l.Ref.Namespace} })
+	})
+	v.naming, v.uses, v.dumps = sync.OnceValue(v.indexBindings), sync.OnceValue(v.indexUses), sync.OnceValue(v.indexDumps)
+	return v
+}
+
+func groupBy[K comparable, V any](values iter.Seq[V], key func(V) K) map[K][]V {
+	groups := map[K][]V{}
+	for value := range values {
+		k := key(value)
+		groups[k] = append(groups[k], value)
+	}
+	return groups
+}
+
+// NowFor is the clock as it stands for something that was last seen at t.
+func (v *View) NowFor(t event.Time) event.Time { return max(v.Clock, v.Coverage.IdleSince(t)) }
+
+// AnyClock is the clock or, where there is no log at all, the watch's time.
+func (v *View) AnyClock() event.Time {
+	if listing := v.Listing(event.ClusterRoleBinding, ""); v.Clock == 0 && listing != nil && listing.Watched {
+		return listing.Time
+	}
+	return v.Clock
+}
+
+type place struct {
+	kind      event.Kind
+	namespace string
+}
+
+// LivesIn lists the known objects of a kind in a namespace, by name.
+func (v *View) LivesIn(kind event.Kind, namespace string) []*facts.Life {
+	return sortedLives(v.objects()[place{kind, namespace}])
+}
+
+// LivesOf lists the known objects of a kind, in no particular order.
+func (v *View) LivesOf(kind event.Kind) []*facts.Life {
+	var all []*facts.Life
+	for at, lives := range v.objects() {
+		if at.kind == kind {
+			all = append(all, lives...)
+		}
+	}
+	return all
+}
+
+// SweepsOf lists the deletecollections of a kind, by time.
+func (v *View) SweepsOf(kind event.Kind) []*facts.Sweep { return v.sweeps()[kind] }
+
+func sortedLives(lives []*facts.Life) []*facts.Life {
+	return sorted(lives, func(a, b *facts.Life) int { return facts.CompareRefs(a.Ref, b.Ref) })
+}
+
+// sorted orders a list of an index when it is first asked for.
+func sorted[T any](list []T, compare func(a, b T) int) []T {
+	if !slices.IsSortedFunc(list, compare) {
+		slices.SortFunc(list, compare)
+	}
+	return list
+}

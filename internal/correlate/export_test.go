@@ -1,0 +1,3 @@
+package correlate
+
+const SnapshotVersion = snapshotVersion

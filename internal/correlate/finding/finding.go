@@ -1,0 +1,137 @@
+// Package finding turns symptoms into findings: it groups them, and gives each its state, its id and its words.
+package finding
+
+import (
+	"cmp"
+	"slices"
+
+	"analyzerd/internal/correlate/evidence"
+	"analyzerd/internal/correlate/facts"
+	"analyzerd/internal/correlate/symptom"
+	"analyzerd/internal/event"
+	"analyzerd/internal/fix"
+	"analyzerd/internal/verdict"
+)
+
+// Memory is what one judgement leaves to the next.
+type Memory struct {
+	Ledger Ledger `json:"ledger,omitempty"`
+	// Horizon is the time before which resolved findings have expired.
+	Horizon event.Time `json:"horizon,omitempty"`
+}
+
+// Result is what the symptoms come to.
+type Result struct {
+	Findings []verdict.Finding
+	Limits   []string
+	// Overflow counts the findings past the cap.
+	Overflow int64
+	// Objects and Tracks must not be evicted: findings that have opened rest on them.
+	Objects []event.Ref
+	Tracks  []*facts.Track
+}
+
+// Gather groups symptoms by cause, and remembers the ids that it gives out.
+func (m *Memory) Gather(cluster string, v *evidence.View, symptoms []*symptom.Symptom) Result {
+	var result Result
+	episodes := slices.DeleteFunc(episodesOf(symptoms), func(e *episode) bool { return e.end != nil && e.end.Time < m.Horizon })
+	m.Ledger.match(episodes)
+	for _, e := range episodes {
+		if v.Behind && e.state == verdict.Open && e.awaitsBacklog() && !e.wasOpen() {
+			e.state = verdict.Pending
+		}
+	}
+	if most := v.Capacity / 10; len(episodes) > most {
+		slices.SortStableFunc(episodes, compareWorth)
+		episodes, result.Overflow = episodes[:most], int64(len(episodes)-most)
+		slices.SortStableFunc(episodes, func(a, b *episode) int { return cmp.Compare(a.start, b.start) })
+	}
+	m.Ledger = m.Ledger.number(cluster, v, episodes)
+	result.Findings = make([]verdict.Finding, len(episodes))
+	for i, e := range episodes {
+		result.Findings[i] = e.finding(cluster, v.Clock)
+		for _, s := range e.symptoms {
+			if s.End == nil {
+				result.Limits = append(result.Limits, s.Limits...)
+			}
+			if e.state != verdict.Pending {
+				result.pin(s)
+			}
+		}
+	}
+	return result
+}
+
+func compareWorth(a, b *episode) int {
+	first, lost := evidence.TrueFirst, func(e *episode) bool { return e.symptoms[0].Key.Kind != verdict.MissingPermission }
+	return cmp.Or(first(a.wasOpen(), b.wasOpen()), first(a.state == verdict.Open, b.state == verdict.Open),
+		first(lost(a), lost(b)), first(a.state == verdict.Resolved, b.state == verdict.Resolved))
+}
+
+func (r *Result) pin(s *symptom.Symptom) {
+	account, _ := event.AccountOf(s.Subject)
+	r.Objects = append(append(r.Objects, s.Rests...), s.Grant.Binding, s.Grant.Role, s.Cause.Object, account, event.Ref{Kind: event.Namespace, Name: account.Namespace})
+	if s.Run != nil {
+		r.Tracks = append(r.Tracks, s.Run.Track)
+	}
+}
+
+func (e *episode) finding(cluster string, clock event.Time) verdict.Finding {
+	lead := e.symptoms[0]
+	f := verdict.Finding{
+		ID: e.id, Kind: lead.Key.Kind, State: e.state, Cluster: cluster, Subject: e.about().Subject, Plan: lead.Key.Plan, Cause: lead.Cause,
+		Pod: lead.Key.Pod.String(), Objects: []event.Ref{}, Permissions: []event.Permission{},
+	}
+	account, _ := event.AccountOf(f.Subject)
+	f.Namespace = cmp.Or(account.Namespace, f.Plan.Namespace, lead.Key.Pod.Namespace)
+	for _, s := range e.current() {
+		if s.Run == nil || s.Subject == f.Subject {
+			add(&f, s)
+		}
+	}
+	repair := &f.Repair
+	slices.SortFunc(f.Objects, facts.CompareRefs)
+	slices.SortFunc(f.Permissions, facts.ComparePermissions)
+	slices.SortFunc(repair.Restore, func(a, b event.Object) int { return facts.CompareRefs(a.Ref, b.Ref) })
+	slices.Sort(repair.Watched)
+	f.Objects, f.Permissions, repair.Watched = slices.Compact(f.Objects), slices.Compact(f.Permissions), slices.Compact(repair.Watched)
+	repair.Restore, f.LostRules = slices.CompactFunc(repair.Restore, func(a, b event.Object) bool { return a.Ref == b.Ref }), fix.Merge(f.LostRules)
+	e.date(&f, clock)
+	f.Evidence, f.Chain, f.Summary = e.evidence(), chainOf(&f, lead.Grant), lead.Summary(&f)
+	if f.Cause.Impersonator != "" {
+		f.Summary += " The request came from " + event.ShortUser(f.Cause.Impersonator) + ", who impersonated that user."
+	}
+	if lead.Run == nil && len(f.Permissions) > 0 {
+		f.Summary += " " + symptom.Cannot(&f) + " " + symptom.Permissions(f.Permissions) + "."
+	}
+	fix.Write(&f, lead.Advice)
+	return f
+}
+
+func add(f *verdict.Finding, s *symptom.Symptom) {
+	if s.Object.Name != "" {
+		f.Objects = append(f.Objects, s.Object)
+	}
+	f.Objects, f.Permissions, f.LostRules = append(f.Objects, s.Lost...), append(f.Permissions, s.Permissions...), append(f.LostRules, s.LostRules...)
+	to, more := &f.Repair, &s.Repair
+	to.Restore, to.Gives = append(to.Restore, more.Restore...), append(to.Gives, more.Gives...)
+	to.Grant, to.Watched = append(to.Grant, more.Grant...), append(to.Watched, more.Watched...)
+}
+
+// date sets a finding's times. A replayed dump has none, so it counts as the end of the logs.
+func (e *episode) date(f *verdict.Finding, clock event.Time) {
+	first, last := event.AfterLogs, event.Time(0)
+	for _, s := range e.symptoms {
+		for _, t := range [...]event.Time{s.Start, s.Last} {
+			if t == event.AfterLogs && s.Run == nil {
+				t = max(clock, s.Seen)
+			}
+			if t.Known() {
+				first, last = min(first, t), max(last, t)
+			}
+		}
+	}
+	if f.FirstSeen, f.LastSeen = first.UTC(), last.UTC(); e.end != nil {
+		f.ResolvedAt = e.end.Time.UTC()
+	}
+}

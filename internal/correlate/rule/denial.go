@@ -1,0 +1,126 @@
+package rule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"analyzerd/internal/correlate/evidence"
+	"analyzerd/internal/correlate/facts"
+	"analyzerd/internal/correlate/installer"
+	"analyzerd/internal/correlate/symptom"
+	"analyzerd/internal/event"
+	"analyzerd/internal/verdict"
+)
+
+// Denial is the case of a run of denials.
+type Denial struct {
+	Scene
+	Run *evidence.Run
+	// Loss is what became of the grant that used to allow it. It is empty if there was none.
+	Loss *evidence.Loss
+	// Pruning is set where an installer removed that grant along with its app.
+	Pruning *installer.Pruning
+	// Absences are the explained cases of claimed objects.
+	Absences []*Absence
+
+	period evidence.Period
+}
+
+// newDenial returns nil for the last breaths of a workload that was removed.
+func newDenial(scene Scene, r *evidence.Run, absences []*Absence) *Denial {
+	d := &Denial{Scene: scene, Run: r, Absences: absences, period: r.Period}
+	if d.period.Finish(evidence.Earliest(scene.AccountRemoval(r), scene.Installs.Uninstall(r)), scene.Grace); d.period.Over() {
+		return nil
+	}
+	if d.Loss = scene.LossBehind(r); d.Loss == nil {
+		d.Loss = &evidence.Loss{}
+	} else {
+		d.Pruning = scene.Installs.Pruning(r, d.Loss)
+	}
+	return d
+}
+
+// symptom is what the rules about denials share. Its repair gives what is refused.
+func (d *Denial) symptom(kind verdict.Kind, cause verdict.CauseType) *symptom.Symptom {
+	r, key := d.Run, d.Run.Track.Key
+	s := &symptom.Symptom{Period: d.period, Run: r, Subject: r.User, Anchor: r.User, Permissions: []event.Permission{r.Permission}}
+	s.Key, s.Cause.Type = symptom.Key{Kind: kind, Subject: r.User}, cause
+	s.Member = fmt.Sprintf("%s%s: %s %s", key.User, key.Pod, key.Permission, key.Name)
+	if r.User == "" {
+		s.Key.Pod, s.Anchor = r.Refusal.Pod, "pod "+r.Refusal.Pod.String()
+	}
+	if !r.Refusal.ScopeUnknown {
+		s.Repair.Grant = grantOf(r.Permission, d.namesToGrant())
+	}
+	for _, app := range d.Installs.Apps(r.User) {
+		s.Rests = append(s.Rests, app.Ref)
+	}
+	return s
+}
+
+// regression is the symptom of a grant that was lost.
+func (d *Denial) regression(cause verdict.CauseType) *symptom.Symptom {
+	s := d.symptom(verdict.RBACRegression, cause)
+	s.Grant, s.Allowed = d.Loss.Grant, lastAllowed(d.Loss.LastUse, d.Loss.Track)
+	return s
+}
+
+func lastAllowed(use *facts.Mark, track *facts.Track) []verdict.Evidence {
+	if use == nil {
+		return nil
+	}
+	remark := evidence.Remark{Cite: use.Cite, User: track.Key.User, Text: "last allowed: " + track.Key.String()}
+	if use.Grant != nil {
+		remark.Text += ", through " + use.Grant.Binding.String()
+	}
+	return []verdict.Evidence{remark.In(verdict.AllowedLane)}
+}
+
+// grantOf allows one request, or nothing where the request is incomplete or would become a wildcard.
+func grantOf(p event.Permission, names []string) []verdict.ScopedRules {
+	rule := p.Rule()
+	if p.Resource+p.Path == "" || strings.Contains(p.Verb+p.Group+p.Resource+p.Subresource+p.Path, "*") {
+		return nil
+	}
+	if rule.ResourceNames = names; p.Verb == "list" {
+		rule.Verbs = []string{"list", "watch"} // An informer asks for its watch only once its list succeeds.
+	}
+	return []verdict.ScopedRules{{Namespace: p.Namespace, Rules: []rbacv1.PolicyRule{rule}}}
+}
+
+// namesToGrant lists the objects to which a fix is limited: a few Secrets, or the one object
+// of a program that does not look for others. A limit on any other would fail at the next object.
+func (d *Denial) namesToGrant() []string {
+	const mostSecrets = 8
+	r, p := d.Run, d.Run.Permission
+	var names []string
+	for _, mark := range slices.Concat(r.Track.Denied, r.Track.Logged) {
+		names = append(names, mark.Name)
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	browses := func(t *facts.Track) bool {
+		return t.Key.Group == p.Group && t.Key.Resource == p.Resource && informs(t.Key.Permission)
+	}
+	switch {
+	case p.Verb == "create" && p.Subresource == "", informs(p), slices.Contains(names, ""):
+		return nil
+	case p.Group == "" && p.Resource == "secrets" && len(names) <= mostSecrets, p.Verb == "impersonate":
+		return names
+	case len(names) == 1 && !slices.ContainsFunc(d.AllowedTo(r.User), browses):
+		return names
+	}
+	return nil
+}
+
+// informs reports whether a request is one of the two that fill a cache.
+func informs(p event.Permission) bool { return p.Verb == "list" || p.Verb == "watch" }
+
+// lostRight is the summary of a regression, which ends with how it came about.
+func lostRight(how string) func(*verdict.Finding) string {
+	return func(f *verdict.Finding) string {
+		return fmt.Sprintf("%s lost the right to %s: %s.", symptom.Who(f), symptom.Permissions(f.Permissions), how)
+	}
+}
