@@ -20,8 +20,9 @@ import (
 	"analyzerd/internal/verdict"
 )
 
-const pathHelp = `A PATH is a file, a folder, a glob, an archive (tar, tar.gz, zip), a pipe, or - for standard
-input. Files may be compressed with gzip or zstd. Content decides what a file is, never its name.`
+const pathHelp = `A PATH is a file, a folder, a glob, a tar or zip archive, a pipe, or - for standard input.
+Files and archives may be compressed with gzip, zstd, xz or bzip2. Content decides what a file
+is, never its name.`
 
 // pathFlags say how the commands that read to the end treat their paths.
 type pathFlags struct {

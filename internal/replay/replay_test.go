@@ -158,7 +158,7 @@ func TestNothingUsableNamesTheCause(t *testing.T) {
 	for input, want := range map[string]string{
 		"":                          "stdin: it is empty",
 		"some words\n":              "stdin: " + unrelated,
-		"\xfd7zXZ\x00":              "stdin: xz is not a format that analyzerd reads; unpack it first",
+		"Rar!\x1a\x07":              "stdin: RAR is not a format that analyzerd reads; unpack it first",
 		"audit.log:" + string(line): "unreadable records: 1, the first at stdin:1 (audit event in an unknown wrapping; export the bare events, one a line)",
 		"\n" + strings.ReplaceAll(string(line), `Z"`, `"`): "unreadable records: 1, the first at stdin:2 (audit event without a time in RFC 3339)",
 	} {

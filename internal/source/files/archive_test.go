@@ -102,10 +102,10 @@ func TestJoinedArchivesAreAllRead(t *testing.T) {
 }
 
 func TestAuditLogInAForeignFormatIsNamed(t *testing.T) {
-	const xz = "\xfd7zXZ\x00\x00"
-	inFolder(t, "audit/cp-2/audit.log.1.xz", xz, "audit/cp-2/messages.xz", xz)
+	const rar = "Rar!\x1a\x07\x00"
+	inFolder(t, "audit/cp-2/audit.log.1.rar", rar, "audit/cp-2/messages.rar", rar)
 	set := find(t, Options{}, "audit")
-	expectProblems(t, set, filepath.FromSlash("audit/cp-2/audit.log.1.xz")+": xz is not a format that analyzerd reads; unpack it first")
+	expectProblems(t, set, filepath.FromSlash("audit/cp-2/audit.log.1.rar")+": RAR is not a format that analyzerd reads; unpack it first")
 	if set.Skipped != 1 {
 		t.Errorf("skipped %d files, want 1", set.Skipped)
 	}
@@ -117,7 +117,7 @@ func TestDamagedArchivesAreNamed(t *testing.T) {
 	inFolder(t, "cut.zip", zipped[:len(zipped)-10], "sum.tgz", string(packed), "sos.tar.xz", "\xfd7zXZ\x00\x00")
 	expectProblems(t, find(t, Options{}, "cut.zip", "sum.tgz", "sos.tar.xz"),
 		"cut.zip: the zip file is cut short or damaged: it has no table of contents",
-		"sos.tar.xz: xz is not a format that analyzerd reads; unpack it first",
+		"sos.tar.xz: it is cut short",
 		"sum.tgz: gzip: invalid checksum")
 }
 

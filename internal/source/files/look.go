@@ -11,8 +11,12 @@ import (
 	"testing/iotest"
 )
 
-// storedHeadSize is enough for the first block of a zstd stream, and for any gzip head.
-const storedHeadSize = 160 << 10
+const (
+	// storedHeadSize is enough for the first block of a zstd stream, and for any gzip or xz head.
+	storedHeadSize = 160 << 10
+	// bzip2HeadSize is enough for the first block of bzip2, which gives nothing before its end.
+	bzip2HeadSize = 1 << 20
+)
 
 type lookBuffers struct {
 	stored  [storedHeadSize]byte
@@ -34,6 +38,11 @@ func (f *finder) look(file *File, stored io.Reader, depth int) error {
 	file.meter = f.Meter
 	n, readErr := fill(stored, f.buffers[depth].stored[:])
 	start := f.buffers[depth].stored[:n]
+	if readErr == nil && isBzip2(start) {
+		more := make([]byte, bzip2HeadSize-n)
+		n, readErr = fill(stored, more)
+		start = slices.Concat(start, more[:n])
+	}
 	switch {
 	case file.pipe != nil && readErr == nil:
 		file.pipe = io.MultiReader(bytes.NewReader(slices.Clone(start)), stored)
@@ -117,14 +126,11 @@ func (f *finder) foreign(file *File, head []byte) error {
 
 func foreignFormat(head []byte) string {
 	for _, format := range [...]struct{ magic, name string }{
-		{"\xfd7zXZ\x00", "xz"}, {"7z\xbc\xaf\x27\x1c", "7-Zip"}, {"Rar!\x1a\x07", "RAR"}, {"\x04\x22\x4d\x18", "LZ4"},
+		{"7z\xbc\xaf\x27\x1c", "7-Zip"}, {"Rar!\x1a\x07", "RAR"}, {"\x04\x22\x4d\x18", "LZ4"},
 	} {
 		if bytes.HasPrefix(head, []byte(format.magic)) {
 			return format.name
 		}
-	}
-	if len(head) > 10 && string(head[:3]) == "BZh" && string(head[4:10]) == "1AY&SY" {
-		return "bzip2"
 	}
 	return ""
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz/lzma"
 )
 
 // salvage turns a fault of its reader into a plain end, so that all before it is used.
@@ -30,15 +31,16 @@ func (s *salvage) Read(p []byte) (int, error) {
 
 var (
 	errCutShort   = errors.New("it is cut short")
-	errWideWindow = fmt.Errorf("its zstd window is over %d MiB; unpack it first", MaxWindow>>20)
+	errWideWindow = fmt.Errorf("its compression window is over %d MiB; unpack it first", MaxWindow>>20)
 )
 
 // Explain puts a fault in reading into words for users.
 func Explain(err error) error {
+	_, wideXz := errors.AsType[*lzma.ErrDictSize](err)
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errCutShort
-	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+	case wideXz, errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return errWideWindow
 	}
 	return err

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"compress/bzip2"
 	"errors"
 	"io"
 
@@ -8,6 +9,9 @@ import (
 )
 
 const tarBlock = 512
+
+// errAfterBzip2 is what compress/bzip2 says of bytes that follow a whole stream.
+const errAfterBzip2 = bzip2.StructuralError("bad magic value in continuation file")
 
 // tarStream shows what archive/tar keeps quiet about: an archive that breaks off
 // between two members, and another that follows its end.
@@ -51,7 +55,7 @@ func (s *tarStream) nextArchive() (found bool, err error) {
 		}
 	}
 	// Padding after the checksum, as tar adds on a pipe, is no fault.
-	if errors.Is(err, io.EOF) || errors.Is(err, gzip.ErrHeader) {
+	if errors.Is(err, io.EOF) || errors.Is(err, gzip.ErrHeader) || errors.Is(err, errAfterBzip2) {
 		return false, nil
 	}
 	return false, Explain(err)

@@ -32,7 +32,7 @@ func (f *finder) dropTwins() {
 
 func (f *finder) plainTwin(name string) *File {
 	suffix := path.Ext(name)
-	if suffix != ".gz" && suffix != ".zst" && suffix != ".tmp" {
+	if !slices.Contains([]string{".gz", ".zst", ".xz", ".bz2", ".tmp"}, suffix) {
 		return nil
 	}
 	at, found := slices.BinarySearchFunc(f.set.Files, strings.TrimSuffix(name, suffix), func(file *File, name string) int {
