@@ -11,7 +11,7 @@ import (
 
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
-	"analyzerd/internal/forward/record"
+	"analyzerd/internal/record"
 )
 
 const (
