@@ -22,8 +22,13 @@ type kubeFlags struct {
 
 func (k *kubeFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&k.on, "kube", false, "read InstallPlans, CSVs, service accounts and RBAC from the cluster's API")
-	flags.StringVar(&k.config, "kube.config", "", "the kubeconfig `file`; implies --kube (default $KUBECONFIG, ~/.kube/config, then the pod's own account)")
-	flags.StringVar(&k.context, "kube.context", "", "the kubeconfig context's `name`; implies --kube (default the current one)")
+	k.registerCluster(flags, "; implies --kube")
+}
+
+// registerCluster adds the flags that choose the cluster, with a remark for their help.
+func (k *kubeFlags) registerCluster(flags *pflag.FlagSet, remark string) {
+	flags.StringVar(&k.config, "kube.config", "", "the kubeconfig `file`"+remark+" (default $KUBECONFIG, ~/.kube/config, then the pod's own account)")
+	flags.StringVar(&k.context, "kube.context", "", "the kubeconfig context's `name`"+remark+" (default the current one)")
 }
 
 func (k *kubeFlags) enabled() bool { return k.on || k.config != "" || k.context != "" }

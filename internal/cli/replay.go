@@ -18,8 +18,8 @@ The exit status is 0 with no open finding, 1 with one, and 2 if the job could no
   analyzerd replay must-gather.tar.gz
 
   # Audit logs, with a dump that was taken after them
-  kubectl get installplans,clusterserviceversions,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts -A -o yaml > objects.yaml
-  analyzerd replay 'logs/**/audit*.log*' objects.yaml
+  analyzerd collect objects
+  analyzerd replay 'logs/**/audit*.log*' objects
 
   # The same, asking the cluster for its objects
   analyzerd replay --kube /var/log/kubernetes/audit

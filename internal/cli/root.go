@@ -58,7 +58,7 @@ what OLM's InstallPlans claim. It never writes to a cluster.`,
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	registerConfig(root.PersistentFlags())
-	root.AddCommand(newReplayCommand(), newExplainCommand(), newDenialsCommand(), withKeepTrying(newRunCommand()), newForwardCommand())
+	root.AddCommand(newReplayCommand(), newCollectCommand(), newExplainCommand(), newDenialsCommand(), withKeepTrying(newRunCommand()), newForwardCommand())
 	return root
 }
 

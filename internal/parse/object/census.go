@@ -30,6 +30,7 @@ type headcount struct {
 	// bootstrap counts the API server's own RBAC, and others the objects that no cluster starts with.
 	bootstrap, others int
 	clusterAdmin      bool
+	all               int64
 }
 
 func (c *census) count(o *event.Object) {
@@ -44,6 +45,7 @@ func (c *census) count(o *event.Object) {
 		h = &headcount{namespaces: map[string]bool{}}
 		(*c)[o.Kind] = h
 	}
+	h.all++
 	isDefault := o.Kind == event.ServiceAccount && o.Name == "default"
 	if o.Namespace != "" && len(h.namespaces) < maxNamespaces {
 		h.namespaces[o.Namespace] = h.namespaces[o.Namespace] || isDefault
@@ -57,6 +59,13 @@ func (c *census) count(o *event.Object) {
 	case o.Namespace == systemNamespace, o.Namespace == "" && strings.HasPrefix(o.Name, "system:"):
 		h.bootstrap++
 	}
+}
+
+func (c census) total(kind event.Kind) int64 {
+	if h := c[kind]; h != nil {
+		return h.all
+	}
+	return 0
 }
 
 // unfiltered reports whether the API server's own RBAC of a kind is there together with

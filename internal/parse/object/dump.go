@@ -95,6 +95,8 @@ type header struct {
 	apiVersion, kind string
 	// paged says that the list goes on in another answer.
 	paged bool
+	// receipt is set in a list that `analyzerd collect` wrote.
+	receipt *receipt
 }
 
 func readHeader(document []byte) (h header, err error) {
@@ -105,6 +107,8 @@ func readHeader(document []byte) (h header, err error) {
 			h.apiVersion = d.text()
 		case "kind":
 			h.kind = d.text()
+		case receiptKey:
+			h.receipt = d.receipt()
 		case "metadata":
 			for key := range d.fields() {
 				h.paged = h.paged || string(key) == "continue" && !d.is("")
@@ -178,7 +182,11 @@ func (d *dump) endList(list header, whole bool) {
 			d.hole(it.line, errNoKind)
 		}
 	}
-	if whole && !list.paged {
+	switch {
+	case !whole || list.paged:
+	case list.receipt != nil:
+		d.redeem(list)
+	default:
 		d.listings = append(d.listings, d.census.covered(typed)...)
 	}
 	d.census, d.waiting, d.waitingBytes = census{}, nil, 0

@@ -22,9 +22,9 @@ import (
 
 // outcome is what a dump gave, with its listings as "Kind namespace".
 type outcome struct {
-	Objects         []*event.Object
-	Listings, Holes []string
-	lines           []int64
+	Objects                  []*event.Object
+	Listings, Holes, Notices []string
+	lines                    []int64
 }
 
 func readAll(tb testing.TB, r io.Reader) (out outcome, err error) {
@@ -40,6 +40,8 @@ func readAll(tb testing.TB, r io.Reader) (out outcome, err error) {
 			out.Holes = append(out.Holes, fmt.Sprintf("%d: %s", e.Place.Line, e.Hole.Reason))
 		case e.Listing != nil && e.Listing.Since == ten && len(out.Holes) == 0:
 			out.Listings = append(out.Listings, strings.TrimSpace(string(e.Listing.Kind)+" "+e.Listing.Namespace))
+		case e.Notice != nil:
+			out.Notices = append(out.Notices, e.Notice.Key)
 		case e.Tally != nil:
 			tallied = e.Tally.Records
 		default:

@@ -125,7 +125,7 @@ func (d *dump) readJSONMembers(s *jsonStream, members map[string]json.RawMessage
 			if err != nil {
 				return isList, err
 			}
-			if _, wanted := evidence[key]; wanted {
+			if _, wanted := evidence[key]; wanted || key == receiptKey {
 				members[key] = bytes.Clone(member.json)
 			}
 			continue

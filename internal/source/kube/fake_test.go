@@ -132,7 +132,7 @@ func (f *fakeAPI) discover(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var resources []string
-	for _, info := range event.Kinds() {
+	for _, info := range slices.Concat(event.Kinds(), collected) {
 		if info.Group == group && r.PathValue("version") == "v1" {
 			resources = append(resources, fmt.Sprintf(`{"name":%q}`, info.Resource))
 		}
@@ -171,7 +171,7 @@ func (f *fakeAPI) collection(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	kind := f.authorize("list", r)
-	if kind == f.unlistable {
+	if kind != "" && kind == f.unlistable {
 		w.WriteHeader(http.StatusInternalServerError)
 		return
 	}
