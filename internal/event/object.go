@@ -106,6 +106,7 @@ type Unmet struct {
 }
 
 // Sighting is an object as a dump or the API showed it at the event's time.
+// A Role, RoleBinding or ServiceAccount has no namespace if it is from a manifest that states none.
 type Sighting struct {
 	Object *Object `json:"object"`
 	// Gone says that the API showed the object deleted or not found.

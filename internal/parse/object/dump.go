@@ -21,13 +21,15 @@ const (
 	maxWaiting = 64 << 20
 	// maxHoles bounds the broken items that are located one by one; the rest share a Hole.
 	maxHoles = 100
+
+	unplacedLimit = "Some objects state no namespace, so they are manifests, and nothing shows where or whether they were applied. " +
+		"`analyzerd collect DIR` dumps what the cluster holds."
 )
 
 var (
-	errCut      = errors.New("the dump is cut short")
-	errNoKind   = errors.New("an item has no kind")
-	errTooMany  = errors.New("over 64 MiB of items without a kind")
-	errNotFiled = errors.New("an object has no namespace")
+	errCut     = errors.New("the dump is cut short")
+	errNoKind  = errors.New("an item has no kind")
+	errTooMany = errors.New("over 64 MiB of items without a kind")
 
 	// YAML may follow kubectl's warnings.
 	dumpStart = regexp.MustCompile(`\A\s*(?:#.*\n\s*|Warning: .*\n\s*|---\s+)*(?:- +)?(?:apiVersion|kind|items|metadata|aggregationRule):\s` +
@@ -75,6 +77,8 @@ type dump struct {
 
 	sighted, holes int64
 	listings       []event.Listing
+	// unplaced says that an object lacks its namespace. The file is then no dump, and proves no absence.
+	unplaced bool
 
 	// The list being read.
 	census       census
@@ -147,11 +151,15 @@ func (d *dump) hole(line int64, err error) {
 
 // single takes a document that is no list. It covers nothing.
 func (d *dump) single(it item) {
-	if h, err := readHeader(it.json); err != nil {
+	h, err := readHeader(it.json)
+	if err != nil {
 		d.hole(it.line, err)
-	} else {
-		d.sight(h, it)
+		return
 	}
+	if h.kind == "" {
+		h.kind = string(kindByFields(it.json))
+	}
+	d.sight(h, it)
 }
 
 // listed takes an item of the current list.
@@ -178,6 +186,9 @@ func (d *dump) endList(list header, whole bool) {
 	for _, it := range d.waiting {
 		if typed {
 			d.census.count(d.sight(header{apiVersion: list.apiVersion, kind: itemKind}, it))
+		} else if kind := kindByFields(it.json); kind != "" {
+			h, _ := readHeader(it.json) // It was read before the item was put to wait.
+			d.census.count(d.sight(header{apiVersion: h.apiVersion, kind: string(kind)}, it))
 		} else {
 			d.hole(it.line, errNoKind)
 		}
@@ -199,15 +210,18 @@ func (d *dump) sight(h header, it item) *event.Object {
 		return nil
 	}
 	object, err := Decode(info.Kind, it.json)
-	if err == nil && info.Namespaced && object.Namespace == "" {
-		err = errNotFiled
-	}
 	switch {
 	case it.cut && (err != nil || !bearsCutting(object)):
 		return nil
 	case err != nil:
 		d.hole(it.line, err)
 		return nil
+	case info.Namespaced && object.Namespace == "":
+		d.unplaced = true
+		// RBAC can show a mistake wherever it went. Of other objects, where they are is the evidence.
+		if !info.Kind.IsRBAC() && info.Kind != event.ServiceAccount {
+			return nil
+		}
 	}
 	d.sighted++
 	d.emit(it.line, event.Event{Sighting: &event.Sighting{Object: object}})
@@ -224,7 +238,10 @@ func (d *dump) finish(whole bool) {
 	if d.holes > maxHoles {
 		d.emit(0, event.Event{Hole: &event.Hole{Content: event.Dump, Unreadable: d.holes - maxHoles, Reason: "more broken items"}})
 	}
-	if whole && d.holes == 0 {
+	if d.unplaced {
+		d.emit(0, event.Event{Notice: &event.Notice{Key: "unplaced", Text: unplacedLimit}})
+	}
+	if whole && d.holes == 0 && !d.unplaced {
 		for _, listing := range d.listings {
 			listing.Since = d.origin.Time
 			d.emit(0, event.Event{Listing: &listing})

@@ -142,7 +142,7 @@ func TestShapesOfDumps(t *testing.T) {
 		"another group":      {text: strings.Replace(account, "v1", "iam.example.com/v1", 1)},
 		"alias":              {text: "kind: Role\nmetadata:\n  name: &x a\n  namespace: *x\n", lines: []int64{1}},
 		"no kind":            {text: `{"items":[` + kindless + `],"kind":"List"}`, holes: []string{"1: an item has no kind"}},
-		"no namespace":       {text: "kind: Role\nmetadata:\n  name: a\n", holes: []string{"1: an object has no namespace"}},
+		"no namespace":       {text: "kind: Role\nmetadata:\n  name: a\n", lines: []int64{1}},
 		"broken item":        {text: listOfYAML(account, "kind: [", account), lines: []int64{3, 9}, holes: []string{"8: invalid YAML"}},
 		"broken JSON":        {text: "[" + one + ",\n}", lines: []int64{1}, holes: []string{"1: invalid JSON"}},
 		"cut JSON":           {text: `{"items":[` + one + "," + one[:20], lines: []int64{1}, holes: []string{"1: the dump is cut short"}},
