@@ -29,6 +29,9 @@ type Options struct {
 	// Reuse lets Read overwrite a batch's Requests once emit has returned, which
 	// spares the collector most of its work. What a Request points to is never reused.
 	Reuse bool
+	// Pasted says that a person may have copied the text: Read then finds objects in Markdown and
+	// terminal sessions, and joins wrapped refusals. Its Result's Bytes and State are of no use.
+	Pasted bool
 }
 
 // nodeName matches what a must-gather calls a node's audit log, rotated or not.

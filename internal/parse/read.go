@@ -11,7 +11,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"analyzerd/internal/event"
+	"analyzerd/internal/parse/envelope"
 	"analyzerd/internal/parse/object"
+	"analyzerd/internal/parse/paste"
 )
 
 // Result says what Read found.
@@ -31,6 +33,9 @@ func Read(ctx context.Context, r io.Reader, origin Origin, options Options, emit
 		head, r = peek(decodeText(r))
 	}
 	s := NewStream(origin, options)
+	if options.Pasted && HoldsPastedObjects(head, origin) {
+		return s.readPasted(ctx, r, emit)
+	}
 	switch shapeOf(head, origin) {
 	case unrelated:
 		return Result{}, headError(head, r)
@@ -38,6 +43,9 @@ func Read(ctx context.Context, r io.Reader, origin Origin, options Options, emit
 		return readDump(ctx, r, origin, emit)
 	case yamlEvents:
 		return s.readYAML(ctx, r, emit)
+	}
+	if options.Pasted && origin.Pod == (event.Pod{}) && !envelope.LooksLikeAudit(head) {
+		r = paste.NewReader(r, nil)
 	}
 	return s.read(ctx, chunker{r: r}, emit)
 }

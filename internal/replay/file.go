@@ -99,6 +99,9 @@ func (r *reader) parse(ctx context.Context, l *log, reference event.Time, emit e
 	case result.Content == "":
 		r.summary.Skipped++
 		r.summary.passOver(l.File, unrelated)
+	case count == 0:
+		r.summary.Skipped++
+		r.summary.passOver(l.File, "it holds no RBAC, and no other object that states its namespace")
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ type Input struct {
 //
 // When ctx ends, Read returns at once, even if a pipe blocks; apply may then still be called.
 func Read(ctx context.Context, in Input, apply func([]event.Event) error) (*Summary, error) {
-	in.Parse.Reuse = true
+	in.Parse.Reuse, in.Parse.Pasted = true, true
 	r := &reader{Input: in, apply: apply, logs: map[*files.File]*log{}}
 	set, err := interruptible(ctx, func() (*files.Set, error) {
 		return files.Find(ctx, in.Paths, files.Options{
@@ -77,6 +77,9 @@ type reader struct {
 	summary Summary
 }
 
+// beforeLogs is earlier than any record.
+const beforeLogs event.Time = 1
+
 // log is a file and what its start showed.
 type log struct {
 	*files.File
@@ -92,6 +95,9 @@ func (r *reader) want(ctx context.Context, file *files.File, head []byte) bool {
 	case len(head) == 0:
 		r.summary.passOver(file, "it is empty")
 		return false
+	case found.content != event.AuditLog && parse.HoldsPastedObjects(head, origin):
+		// It may hold log lines too. Its objects come as early as they can, like a dump's.
+		found.content, found.start = event.PodLog, beforeLogs
 	case found.content == "":
 		r.summary.passOver(file, unrelated)
 		return false
