@@ -9,6 +9,7 @@ import (
 	"analyzerd/internal/event"
 	"analyzerd/internal/parse/envelope"
 	"analyzerd/internal/parse/object"
+	"analyzerd/internal/parse/podlog"
 )
 
 // SniffSize is how many of a file's first bytes Sniff wants.
@@ -96,6 +97,11 @@ func Sniff(head []byte, origin Origin) event.Content {
 		return event.AuditLog
 	}
 	return event.PodLog
+}
+
+// FirstDate is podlog.FirstDate for a file's first bytes.
+func FirstDate(head []byte) (at event.Time, yearless bool) {
+	return podlog.FirstDate(decodeHead(head[:min(len(head), SniffSize)]))
 }
 
 // Streams reports whether a Stream can follow a file with these first bytes.

@@ -13,20 +13,18 @@ import (
 	"analyzerd/internal/source/files"
 )
 
-// originOf takes the year of klog lines from reference, or else from the file.
-func originOf(file *files.File, reference event.Time) parse.Origin {
+// originOf puts a file's klog lines in the last year before reference.
+func originOf(file *files.File, reference time.Time) parse.Origin {
 	origin := parse.OriginOf(file.Name)
-	origin.AsOf = event.AfterLogs
-	switch {
-	case reference.Known():
-		// The parser picks the last year before Modified; this makes that the nearest to reference.
-		origin.Modified = reference.UTC().AddDate(0, 6, 0)
-	case file.IsPipe():
-		origin.Modified = time.Now()
-	default:
-		origin.Modified = file.ModTime
-	}
+	origin.AsOf, origin.Modified = event.AfterLogs, reference
 	return origin
+}
+
+func savedAt(file *files.File) time.Time {
+	if file.IsPipe() {
+		return time.Now()
+	}
+	return file.ModTime
 }
 
 // startOf returns the time at which the log that begins with head is due, or 0.
@@ -50,7 +48,7 @@ func startOf(ctx context.Context, head []byte, origin parse.Origin) event.Time {
 
 // parse reads one file. A fault in the file ends it with a Hole; the error is ctx's or emit's,
 // or says that a file which the user named cannot be opened. Only a whole reading is counted.
-func (r *reader) parse(ctx context.Context, l *log, reference event.Time, emit emitter) error {
+func (r *reader) parse(ctx context.Context, l *log, reference time.Time, emit emitter) error {
 	origin := originOf(l.File, reference)
 	var result parse.Result
 	var refused error

@@ -5,7 +5,7 @@ package replay
 import (
 	"context"
 	"io"
-	"slices"
+	"time"
 
 	"analyzerd/internal/event"
 	"analyzerd/internal/parse"
@@ -86,10 +86,13 @@ type log struct {
 	content event.Content
 	// start is about the time of its first record, or 0 if its head does not tell.
 	start event.Time
+	// dated is a time with a year that a pod log states, and yearless says that its first lines state none.
+	dated    event.Time
+	yearless bool
 }
 
 func (r *reader) want(ctx context.Context, file *files.File, head []byte) bool {
-	origin := originOf(file, 0)
+	origin := originOf(file, savedAt(file))
 	found := &log{File: file, content: parse.Sniff(head[:min(len(head), parse.SniffSize)], origin)}
 	switch {
 	case len(head) == 0:
@@ -106,6 +109,9 @@ func (r *reader) want(ctx context.Context, file *files.File, head []byte) bool {
 	case found.content == event.AuditLog:
 		found.start = startOf(ctx, head, origin)
 	}
+	if found.content == event.PodLog {
+		found.dated, found.yearless = parse.FirstDate(head)
+	}
 	r.logs[file] = found
 	return true
 }
@@ -120,7 +126,7 @@ func (r *reader) read(ctx context.Context, set *files.Set) error {
 	r.logs = nil
 
 	for _, dump := range byContent[event.Dump] {
-		if err := r.parse(ctx, dump, 0, r.apply); err != nil {
+		if err := r.parse(ctx, dump, time.Time{}, r.apply); err != nil {
 			return err
 		}
 	}
@@ -141,21 +147,24 @@ func (r *reader) merge(ctx context.Context, auditLogs, podLogs []*log) error {
 	if r.Log != nil {
 		m.add(&stream{read: r.produce(r.Log), once: true}, auditLane)
 	}
-	// A klog line has no year. The audit log knows it better than a copied file's mtime.
-	var auditTime event.Time
-	for i, l := range slices.Concat(auditLogs, podLogs) {
-		reference := auditTime
+	add := func(l *log, reference time.Time, lane int) *stream {
 		s := &stream{due: l.start, once: l.IsPipe(), read: func(ctx context.Context, emit emitter) error {
 			return r.parse(ctx, l, reference, emit)
 		}}
-		if i >= len(auditLogs) {
-			m.add(s, podLane)
-			continue
-		}
-		m.add(s, auditLane)
-		if s.due.Known() {
+		m.add(s, lane)
+		return s
+	}
+	var auditTime event.Time
+	for _, l := range auditLogs {
+		// An export may mix pod logs with the audit log.
+		reference := calendar{audit: auditTime, saved: savedAt(l.File)}.reference(l)
+		if s := add(l, reference, auditLane); s.due.Known() {
 			auditTime = max(auditTime, s.due)
 		}
+	}
+	years := calendarOf(ctx, auditTime, podLogs)
+	for _, l := range podLogs {
+		add(l, years.reference(l), podLane)
 	}
 	return m.run(r.apply)
 }

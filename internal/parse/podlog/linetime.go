@@ -51,13 +51,6 @@ func TimeOf(text []byte, reference event.Time) (at event.Time, guessed bool) {
 	return fallback, fallback != 0
 }
 
-// StartsWithTime reports whether a line states a time for itself, and so begins a message.
-func StartsWithTime(text []byte) bool {
-	// Any year will do that is soon after a leap day.
-	at, _ := TimeOf(text, onDay(2024, 12, 31, 0))
-	return at != 0
-}
-
 // isTag reports whether a word is a level, a bracketed prefix or a pod's name.
 func isTag(word []byte) bool {
 	return bytes.ContainsAny(word, "]-") || len(word) > 2 && 'A' <= word[1] && word[1] <= 'Z'

@@ -3,7 +3,6 @@ package podlog
 
 import (
 	"slices"
-	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -94,13 +93,7 @@ func (r *Reader) resume(dst []event.Event, l *Line, denials []event.Denial) ([]e
 func (r *Reader) keepTime(l *Line, matters bool) {
 	at, guessed := l.Time, false
 	if matters || !at.Known() {
-		reference := l.Reference
-		if r.Zoned.Known() {
-			// The stream's own times say more of the year than when a file was last copied.
-			const halfYear = 182 * 24 * time.Hour
-			reference = r.Zoned.Add(halfYear)
-		}
-		if own, ownGuessed := TimeOf(l.Text, reference); own.Known() && (!ownGuessed || !at.Known()) {
+		if own, ownGuessed := r.ownTime(l); own.Known() && (!ownGuessed || !at.Known()) {
 			at, guessed = own, ownGuessed
 		}
 	}
