@@ -47,7 +47,7 @@ func (s *Stream) readPasted(ctx context.Context, r io.Reader, emit func([]event.
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	return Result{Content: cmp.Or(s.books.content, objects.Content)}, err
+	return Result{Content: cmp.Or(s.books.content, objects.Content), Bare: s.bareRefusals()}, err
 }
 
 // untilFailure passes on no empty batch, and none after emit has failed.

@@ -23,6 +23,8 @@ type Result struct {
 	// Bytes counts the bytes of a log that were parsed, and State is the state after them.
 	Bytes int64
 	State State
+	// Bare is set for a log in which no refusal names an account.
+	Bare BareRefusals
 }
 
 // Read parses a whole, decompressed file. It calls emit in order, from the calling
@@ -63,7 +65,7 @@ func (s *Stream) Fed() int64 { return s.offset }
 func (s *Stream) read(ctx context.Context, from chunker, emit func([]event.Event) error) (Result, error) {
 	start := s.offset
 	err := (&pipeline{stream: s, chunker: from}).run(ctx, emit)
-	return Result{Content: s.books.content, Bytes: s.offset - start, State: s.State()}, err
+	return Result{Content: s.books.content, Bytes: s.offset - start, State: s.State(), Bare: s.bareRefusals()}, err
 }
 
 // startsWithMark keeps plain UTF-8 from being copied through a decoder that would not change it.

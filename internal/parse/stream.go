@@ -50,6 +50,9 @@ type Stream struct {
 	mute int64
 	// plainBytes counts the bytes of the lines that held only audit events.
 	plainBytes int64
+	// bare and namesAccount are for Read's Result, and no part of the State.
+	bare         BareRefusals
+	namesAccount bool
 
 	// These are set for the length of a call.
 	decoder   *envelope.Decoder

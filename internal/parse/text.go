@@ -6,6 +6,7 @@ import (
 
 	"analyzerd/internal/parse/envelope"
 	"analyzerd/internal/parse/podlog"
+	"analyzerd/internal/parse/refusal"
 )
 
 // maxWriters bounds the pods of one stream that have an unfinished message or refusal.
@@ -26,7 +27,13 @@ func (s *Stream) text(record *envelope.Record, at mark) {
 		return
 	}
 	before := b.Clock.Last
-	madeSense := s.findRefusals(record, at) || record.Time != 0 || b.Clock.Last != before
+	refused := s.findRefusals(record, at)
+	// A piece of a broken audit event may hold the same words.
+	if !refused && !b.InAudit && (!loose || !isDebris(record.Text)) && refusal.IsBare(record.Text) {
+		s.bare.Add(BareRefusals{Lines: 1, First: s.place(at)})
+		refused = true
+	}
+	madeSense := refused || record.Time != 0 || b.Clock.Last != before
 	if !madeSense && b.InAudit {
 		own, _ := podlog.TimeOf(record.Text, s.reference)
 		madeSense = own != 0
@@ -62,6 +69,9 @@ func (s *Stream) findRefusals(record *envelope.Record, at mark) bool {
 	})
 	s.books.Clock, s.books.Clock.Held = reader, nil
 	found := len(s.books.out) > before
+	for _, e := range s.books.out[before:] {
+		s.namesAccount = s.namesAccount || e.Logged.User != ""
+	}
 	if i >= 0 {
 		if !found {
 			at = s.waiting[i].start

@@ -113,7 +113,9 @@ func (l *DenialList) Remarks(summary *Summary) []string {
 	if remark := l.unreadable.String(); l.unreadable.count > 0 && !slices.ContainsFunc(summary.unused, func(line string) bool { return strings.HasSuffix(line, remark) }) {
 		remarks = append(remarks, remark)
 	}
-	switch {
+	switch bare := summary.bareRefusals(); {
+	case bare != "":
+		remarks = append(remarks, bare)
 	case l.printed > 0:
 	case summary.Records > 0:
 		remarks = append(remarks, fmt.Sprintf("no refusal found; records read: %d", summary.Records))

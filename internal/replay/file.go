@@ -89,6 +89,8 @@ func (r *reader) parse(ctx context.Context, l *log, reference time.Time, emit em
 	}
 
 	r.summary.Records += count
+	r.summary.bare.Add(result.Bare)
+	r.summary.audited = r.summary.audited || result.Content == event.AuditLog && count > 0
 	switch {
 	case fault != nil:
 		r.summary.damage(l.Name, fault, count > 0)

@@ -5,6 +5,7 @@ package replay
 import (
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"analyzerd/internal/event"
@@ -180,6 +181,7 @@ func (r *reader) produce(producer Producer) readFunc {
 				return
 			}
 			r.summary.Records += records(events)
+			r.summary.audited = r.summary.audited || slices.ContainsFunc(events, func(e event.Event) bool { return e.Request != nil })
 			if refused = emit(events); refused != nil {
 				cancel()
 			}

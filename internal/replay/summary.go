@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"analyzerd/internal/event"
+	"analyzerd/internal/parse"
 	"analyzerd/internal/source/files"
 )
 
@@ -28,6 +29,10 @@ type Summary struct {
 	faults     []fault
 	faultCount int64
 	unused     []string
+
+	// bare counts the refusals that name no account. They matter only without an audit log, which has them in full.
+	bare    parse.BareRefusals
+	audited bool
 }
 
 type fault struct {
@@ -112,7 +117,18 @@ func (s *Summary) notices() []event.Event {
 	if more := s.moreFaults(); more > 0 {
 		add("more files", fmt.Sprintf("%d more files could not be read to their end.", more), true)
 	}
+	if text := s.bareRefusals(); text != "" {
+		add("bare refusals", text, false)
+	}
 	return events
+}
+
+func (s *Summary) bareRefusals() string {
+	if s.bare.Lines == 0 || s.audited {
+		return ""
+	}
+	return fmt.Sprintf("Log lines with a refusal (401 or 403) that names no account: %d, the first at %s. "+
+		"If it was the API server that refused, its audit log shows the request.", s.bare.Lines, s.bare.First)
 }
 
 // NothingUsable explains, for input from which no record was understood, why that is.
