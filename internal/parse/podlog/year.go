@@ -7,8 +7,11 @@ import (
 	"analyzerd/internal/event"
 )
 
-// halfYear after a moment is the reference that gives a line the year nearest to that moment.
-const halfYear = 182 * 24 * time.Hour
+const (
+	// halfYear after a moment is the reference that gives a line the year nearest to that moment.
+	halfYear = 182 * 24 * time.Hour
+	month    = 30 * 24 * time.Hour
+)
 
 // StartsWithTime reports whether a line states a time for itself, and so begins a message.
 func StartsWithTime(text []byte) bool {
@@ -37,8 +40,9 @@ func (r *Reader) ownTime(l *Line) (at event.Time, guessed bool) {
 	}
 	at, guessed = TimeOf(l.Text, l.Reference)
 	// A log that was copied in a later year can run past the reference's day. It has not gone back a year.
-	if at.Known() && r.Last.Sub(at) > 2*halfYear-30*24*time.Hour {
-		return TimeOf(l.Text, r.Last.Add(halfYear))
+	// The month keeps a log that really is over a year long from ending in the future.
+	if at.Known() && r.Last.Sub(at) > 2*halfYear-month {
+		return TimeOf(l.Text, min(r.Last, l.Reference).Add(month))
 	}
 	return at, guessed
 }
