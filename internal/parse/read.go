@@ -11,7 +11,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"analyzerd/internal/event"
+	"analyzerd/internal/parse/envelope"
 	"analyzerd/internal/parse/object"
+	"analyzerd/internal/parse/paste"
 )
 
 // Result says what Read found.
@@ -21,6 +23,8 @@ type Result struct {
 	// Bytes counts the bytes of a log that were parsed, and State is the state after them.
 	Bytes int64
 	State State
+	// Bare is set for a log in which no refusal names an account.
+	Bare BareRefusals
 }
 
 // Read parses a whole, decompressed file. It calls emit in order, from the calling
@@ -31,6 +35,9 @@ func Read(ctx context.Context, r io.Reader, origin Origin, options Options, emit
 		head, r = peek(decodeText(r))
 	}
 	s := NewStream(origin, options)
+	if options.Pasted && HoldsPastedObjects(head, origin) {
+		return s.readPasted(ctx, r, emit)
+	}
 	switch shapeOf(head, origin) {
 	case unrelated:
 		return Result{}, headError(head, r)
@@ -38,6 +45,9 @@ func Read(ctx context.Context, r io.Reader, origin Origin, options Options, emit
 		return readDump(ctx, r, origin, emit)
 	case yamlEvents:
 		return s.readYAML(ctx, r, emit)
+	}
+	if options.Pasted && origin.Pod == (event.Pod{}) && !envelope.LooksLikeAudit(head) {
+		r = paste.NewReader(r, nil)
 	}
 	return s.read(ctx, chunker{r: r}, emit)
 }
@@ -55,7 +65,7 @@ func (s *Stream) Fed() int64 { return s.offset }
 func (s *Stream) read(ctx context.Context, from chunker, emit func([]event.Event) error) (Result, error) {
 	start := s.offset
 	err := (&pipeline{stream: s, chunker: from}).run(ctx, emit)
-	return Result{Content: s.books.content, Bytes: s.offset - start, State: s.State()}, err
+	return Result{Content: s.books.content, Bytes: s.offset - start, State: s.State(), Bare: s.bareRefusals()}, err
 }
 
 // startsWithMark keeps plain UTF-8 from being copied through a decoder that would not change it.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"time"
 
 	"analyzerd/internal/event"
 	"analyzerd/internal/parse"
@@ -34,7 +35,7 @@ type Input struct {
 //
 // When ctx ends, Read returns at once, even if a pipe blocks; apply may then still be called.
 func Read(ctx context.Context, in Input, apply func([]event.Event) error) (*Summary, error) {
-	in.Parse.Reuse = true
+	in.Parse.Reuse, in.Parse.Pasted = true, true
 	r := &reader{Input: in, apply: apply, logs: map[*files.File]*log{}}
 	set, err := interruptible(ctx, func() (*files.Set, error) {
 		return files.Find(ctx, in.Paths, files.Options{
@@ -77,21 +78,30 @@ type reader struct {
 	summary Summary
 }
 
+// beforeLogs is earlier than any record.
+const beforeLogs event.Time = 1
+
 // log is a file and what its start showed.
 type log struct {
 	*files.File
 	content event.Content
 	// start is about the time of its first record, or 0 if its head does not tell.
 	start event.Time
+	// dated is a time with a year that a pod log states, and yearless says that its first lines state none.
+	dated    event.Time
+	yearless bool
 }
 
 func (r *reader) want(ctx context.Context, file *files.File, head []byte) bool {
-	origin := originOf(file, 0)
+	origin := originOf(file, savedAt(file))
 	found := &log{File: file, content: parse.Sniff(head[:min(len(head), parse.SniffSize)], origin)}
 	switch {
 	case len(head) == 0:
 		r.summary.passOver(file, "it is empty")
 		return false
+	case found.content != event.AuditLog && parse.HoldsPastedObjects(head, origin):
+		// It may hold log lines too. Its objects come as early as they can, like a dump's.
+		found.content, found.start = event.PodLog, beforeLogs
 	case found.content == "":
 		r.summary.passOver(file, unrelated)
 		return false
@@ -99,6 +109,9 @@ func (r *reader) want(ctx context.Context, file *files.File, head []byte) bool {
 		return false
 	case found.content == event.AuditLog:
 		found.start = startOf(ctx, head, origin)
+	}
+	if found.content == event.PodLog {
+		found.dated, found.yearless = parse.FirstDate(head)
 	}
 	r.logs[file] = found
 	return true
@@ -114,7 +127,7 @@ func (r *reader) read(ctx context.Context, set *files.Set) error {
 	r.logs = nil
 
 	for _, dump := range byContent[event.Dump] {
-		if err := r.parse(ctx, dump, 0, r.apply); err != nil {
+		if err := r.parse(ctx, dump, time.Time{}, r.apply); err != nil {
 			return err
 		}
 	}
@@ -135,21 +148,24 @@ func (r *reader) merge(ctx context.Context, auditLogs, podLogs []*log) error {
 	if r.Log != nil {
 		m.add(&stream{read: r.produce(r.Log), once: true}, auditLane)
 	}
-	// A klog line has no year. The audit log knows it better than a copied file's mtime.
-	var auditTime event.Time
-	for i, l := range slices.Concat(auditLogs, podLogs) {
-		reference := auditTime
+	add := func(l *log, reference time.Time, lane int) *stream {
 		s := &stream{due: l.start, once: l.IsPipe(), read: func(ctx context.Context, emit emitter) error {
 			return r.parse(ctx, l, reference, emit)
 		}}
-		if i >= len(auditLogs) {
-			m.add(s, podLane)
-			continue
-		}
-		m.add(s, auditLane)
-		if s.due.Known() {
+		m.add(s, lane)
+		return s
+	}
+	var auditTime event.Time
+	for _, l := range auditLogs {
+		// An export may mix pod logs with the audit log.
+		reference := calendar{audit: auditTime, saved: savedAt(l.File)}.reference(l)
+		if s := add(l, reference, auditLane); s.due.Known() {
 			auditTime = max(auditTime, s.due)
 		}
+	}
+	years := calendarOf(ctx, auditTime, podLogs)
+	for _, l := range podLogs {
+		add(l, years.reference(l), podLane)
 	}
 	return m.run(r.apply)
 }
@@ -165,6 +181,7 @@ func (r *reader) produce(producer Producer) readFunc {
 				return
 			}
 			r.summary.Records += records(events)
+			r.summary.audited = r.summary.audited || slices.ContainsFunc(events, func(e event.Event) bool { return e.Request != nil })
 			if refused = emit(events); refused != nil {
 				cancel()
 			}

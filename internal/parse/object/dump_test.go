@@ -22,9 +22,9 @@ import (
 
 // outcome is what a dump gave, with its listings as "Kind namespace".
 type outcome struct {
-	Objects         []*event.Object
-	Listings, Holes []string
-	lines           []int64
+	Objects                  []*event.Object
+	Listings, Holes, Notices []string
+	lines                    []int64
 }
 
 func readAll(tb testing.TB, r io.Reader) (out outcome, err error) {
@@ -40,6 +40,8 @@ func readAll(tb testing.TB, r io.Reader) (out outcome, err error) {
 			out.Holes = append(out.Holes, fmt.Sprintf("%d: %s", e.Place.Line, e.Hole.Reason))
 		case e.Listing != nil && e.Listing.Since == ten && len(out.Holes) == 0:
 			out.Listings = append(out.Listings, strings.TrimSpace(string(e.Listing.Kind)+" "+e.Listing.Namespace))
+		case e.Notice != nil:
+			out.Notices = append(out.Notices, e.Notice.Key)
 		case e.Tally != nil:
 			tallied = e.Tally.Records
 		default:
@@ -140,7 +142,7 @@ func TestShapesOfDumps(t *testing.T) {
 		"another group":      {text: strings.Replace(account, "v1", "iam.example.com/v1", 1)},
 		"alias":              {text: "kind: Role\nmetadata:\n  name: &x a\n  namespace: *x\n", lines: []int64{1}},
 		"no kind":            {text: `{"items":[` + kindless + `],"kind":"List"}`, holes: []string{"1: an item has no kind"}},
-		"no namespace":       {text: "kind: Role\nmetadata:\n  name: a\n", holes: []string{"1: an object has no namespace"}},
+		"no namespace":       {text: "kind: Role\nmetadata:\n  name: a\n", lines: []int64{1}},
 		"broken item":        {text: listOfYAML(account, "kind: [", account), lines: []int64{3, 9}, holes: []string{"8: invalid YAML"}},
 		"broken JSON":        {text: "[" + one + ",\n}", lines: []int64{1}, holes: []string{"1: invalid JSON"}},
 		"cut JSON":           {text: `{"items":[` + one + "," + one[:20], lines: []int64{1}, holes: []string{"1: the dump is cut short"}},
