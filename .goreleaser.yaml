@@ -1,4 +1,4 @@
-# `make dist` runs this, as a snapshot: nothing is published. See docs/releasing.md.
+# `make dist` runs this, as a snapshot: nothing is published. See docs/contributing/releasing.md.
 version: 2
 project_name: analyzerd
 
