@@ -91,8 +91,9 @@ func splitByTime(symptoms []*symptom.Symptom) []*episode {
 }
 
 // outlasts reports whether a denial that was not tried again is over, because the rest of its episode is.
+// Left over, one that began first would take the episode's id.
 func (e *episode) outlasts(s *symptom.Symptom) bool {
-	return e != nil && e.end != nil && s.Run != nil && s.Start >= e.start && s.Last <= e.end.Time
+	return e != nil && e.end != nil && s.Run != nil && s.Last <= e.end.Time
 }
 
 func compareLeads(a, b *symptom.Symptom) int {

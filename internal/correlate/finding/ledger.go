@@ -84,10 +84,12 @@ func (l Ledger) number(cluster string, v *evidence.View, episodes []*episode) Le
 		alive[e.was] = true
 	}
 	next := l.retired(alive, v)
-	taken, anchors := map[slot]bool{}, map[string]bool{}
+	// preceded holds the anchors with a finding before the one in hand. A later one may have its id already.
+	taken, preceded := map[slot]bool{}, map[string]bool{}
 	for _, old := range l {
-		if alive[old] || !old.Tentative {
-			taken[old.slot], anchors[old.Anchor] = true, true
+		taken[old.slot] = alive[old] || !old.Tentative
+		if !alive[old] && !old.Tentative {
+			preceded[old.Anchor] = true
 		}
 	}
 	for _, e := range episodes {
@@ -99,13 +101,13 @@ func (l Ledger) number(cluster string, v *evidence.View, episodes []*episode) Le
 		unsettled := e.was == nil && now.Tentative && v.Behind
 		if e.was != nil {
 			now.slot = e.was.slot
-		} else if now.Anchor = e.about().Anchor; anchors[now.Anchor] || unsettled {
+		} else if now.Anchor = e.about().Anchor; preceded[now.Anchor] || taken[now.slot] || unsettled {
 			now.Seed = seedOf(origin)
 		}
 		for e.was == nil && taken[now.slot] {
 			now.Number++
 		}
-		taken[now.slot], anchors[now.Anchor], e.id = true, true, now.id(cluster)
+		taken[now.slot], preceded[now.Anchor], e.id = true, true, now.id(cluster)
 		now.Members = []string{origin.Member}
 		for _, s := range e.symptoms {
 			if s.Member != origin.Member && len(now.Members) < mostMembers {
