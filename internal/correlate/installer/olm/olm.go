@@ -12,7 +12,7 @@ import (
 	"analyzerd/internal/event"
 )
 
-// OLM's own tolerances. Each has a test on both sides of it, in the correlator's tolerance_test.go.
+// OLM's own tolerances. Each has a test on both sides of it, in tolerance_test.go.
 const (
 	// lastPass is how long OLM's last pass over a plan takes. It dates the Installed condition at its start, before the creates.
 	lastPass = 10 * time.Second
