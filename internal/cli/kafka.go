@@ -120,7 +120,7 @@ func (k *kafkaFlags) source(a *analysisFlags, log *slog.Logger) (feed.Source, er
 	if err != nil {
 		return nil, err
 	}
-	collectRarely()
+	collectAfter(consumerGrowth)
 	return kafka.NewConsumer(connection, options, log), nil
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"analyzerd/internal/config"
-	"analyzerd/internal/correlate"
 	"analyzerd/internal/daemon"
 	"analyzerd/internal/feed"
 	"analyzerd/internal/metric"
@@ -97,13 +96,21 @@ func (r *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	limitMemory(r.memoryLimit())
+	r.fitMemory(1)
 	return daemon.Run(cmd.Context(), daemon.Options{
 		Fleet: r.analysis.Options, Sources: sources, PartialLog: r.partialLog, Retention: r.retention,
 		StateDir: r.service.stateDir, CheckpointInterval: r.checkpointInterval,
-		Silences: silenceLoader(cmd, log), Reload: reload,
+		Silences: silenceLoader(cmd, log), Reload: reload, FitMemory: r.fitMemory,
 		Web: r.service.web, PageURL: r.pageURL, Log: log,
 	})
+}
+
+func (r *runFlags) fitMemory(clusters int) {
+	limit := daemonMemory(clusters)
+	if r.kafka.enabled() {
+		limit = fleetMemory
+	}
+	limitMemory(r.analysis.scaled(limit))
 }
 
 func (r *runFlags) check() error {
@@ -147,16 +154,6 @@ func (r *runFlags) sources(paths []string, log *slog.Logger) ([]feed.Source, err
 		return nil, errors.New("nothing to follow; give a PATH, --kafka.brokers or --kube")
 	}
 	return sources, errors.Join(problems...)
-}
-
-// memoryLimit leaves room, within 128 MiB for one cluster and 512 MiB for a fleet,
-// for what the collector does not count, and grows with --capacity.
-func (r *runFlags) memoryLimit() int64 {
-	limit := int64(88 << 20)
-	if r.kafka.enabled() {
-		limit = 440 << 20
-	}
-	return int64(float64(limit) * max(1, float64(r.analysis.Capacity)/float64(correlate.Defaults().Capacity)))
 }
 
 // silenceLoader reads the config file anew at each call, and warns of changes that need a restart.

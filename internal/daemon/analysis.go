@@ -19,8 +19,9 @@ import (
 
 // analysis holds the fleet and the sources' positions under one lock, so that they always agree.
 type analysis struct {
-	options fleet.Options
-	partial bool
+	options   fleet.Options
+	partial   bool
+	fitMemory func(clusters int)
 	// changed is raised by all news, and urgent too by what should not wait.
 	changed, urgent signal
 
@@ -39,7 +40,8 @@ type analysis struct {
 
 func newAnalysis(options Options) *analysis {
 	return &analysis{
-		options: options.Fleet, partial: options.PartialLog, changed: make(signal, 1), urgent: make(signal, 1),
+		options: options.Fleet, partial: options.PartialLog, fitMemory: options.FitMemory,
+		changed: make(signal, 1), urgent: make(signal, 1),
 		fleet: fleet.New(options.Fleet), positions: map[string]feed.Positions{},
 		idleSince: map[string]time.Time{}, judged: time.Now(), marked: map[string]bool{}, moved: map[string]bool{},
 	}
@@ -59,6 +61,7 @@ func (a *analysis) apply(kind string, delivery feed.Delivery) {
 		}
 	}
 	urgent := a.fleet.Apply(delivery.Events)
+	a.fit()
 	if a.positions[kind] == nil {
 		a.positions[kind] = feed.Positions{}
 	}
@@ -74,6 +77,12 @@ func (a *analysis) apply(kind string, delivery feed.Delivery) {
 		a.hurry()
 	} else if len(delivery.Events) > 0 {
 		a.changed.raise()
+	}
+}
+
+func (a *analysis) fit() {
+	if a.fitMemory != nil {
+		a.fitMemory(a.fleet.Len())
 	}
 }
 
@@ -173,6 +182,7 @@ func (a *analysis) restore(cluster string, snapshot io.Reader) error {
 	if err := a.fleet.Restore(cluster, snapshot); err != nil {
 		return err
 	}
+	a.fit()
 	a.mark(cluster)
 	delete(a.idleSince, cluster)
 	a.revision++

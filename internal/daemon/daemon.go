@@ -30,6 +30,8 @@ type Options struct {
 	PartialLog bool
 	// Retention is how long resolved findings and retired claims are kept, in event time.
 	Retention time.Duration
+	// FitMemory, if set, is told the number of clusters whenever that may have grown.
+	FitMemory func(clusters int)
 
 	// StateDir is empty to run in memory.
 	StateDir           string

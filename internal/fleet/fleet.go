@@ -118,6 +118,9 @@ func (f *Fleet) History(object event.Ref) []verdict.History {
 // Clusters lists the names of the clusters, sorted.
 func (f *Fleet) Clusters() []string { return slices.Sorted(maps.Keys(f.clusters)) }
 
+// Len returns the number of clusters.
+func (f *Fleet) Len() int { return len(f.clusters) }
+
 // Snapshot quickly copies a cluster's state; nil if there is none. Write it without holding a lock.
 func (f *Fleet) Snapshot(cluster string) *correlate.Snapshot {
 	if c := f.clusters[f.named(cluster)]; c != nil {
