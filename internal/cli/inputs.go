@@ -108,7 +108,7 @@ func (i *inputFlags) replay(cmd *cobra.Command, paths []string) (*fleet.Fleet, *
 	}
 	warn(cmd, summary.Warnings()...)
 
-	report := judge.Report(correlate.Conditions{})
+	report := judge.Report(correlate.Conditions{Final: true})
 	report.Coverage.SkippedFiles += summary.Skipped
 	if hidden := i.narrowing.Apply(&report); hidden > 0 {
 		warn(cmd, fmt.Sprintf("findings left out by --since, --until or --namespace: %d", hidden))

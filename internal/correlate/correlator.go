@@ -101,7 +101,7 @@ func bringsPlan(e *event.Event) bool {
 func (c *Correlator) Idle(idle time.Duration) { c.store.Coverage.NoteIdle(idle) }
 
 func (c *Correlator) scene(conditions Conditions) rule.Scene {
-	view := evidence.New(c.store, conditions.Behind)
+	view := evidence.New(c.store, conditions)
 	return rule.Scene{View: view, Installs: installers.Survey(view)}
 }
 
@@ -122,7 +122,7 @@ func (c *Correlator) Judge(conditions Conditions) verdict.Report {
 
 // Expire forgets findings resolved, and plans retired, more than retention ago.
 func (c *Correlator) Expire(retention time.Duration) {
-	now := evidence.New(c.store, false).AnyClock()
+	now := evidence.New(c.store, Conditions{}).AnyClock()
 	if now == 0 {
 		return
 	}

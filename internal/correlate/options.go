@@ -3,6 +3,7 @@ package correlate
 import (
 	"time"
 
+	"analyzerd/internal/correlate/evidence"
 	"analyzerd/internal/event"
 )
 
@@ -25,8 +26,4 @@ func Defaults() Options {
 }
 
 // Conditions is what only the caller knows when it asks for a judgement.
-type Conditions struct {
-	// Behind says that an input has a backlog. What it holds may undo an absence,
-	// so no finding opens on one until it has been read.
-	Behind bool
-}
+type Conditions = evidence.Conditions

@@ -19,7 +19,10 @@ const (
 	Admission            Refusal = "admission"
 )
 
-// AboutPermissions reports whether RBAC can mend the refusal. No other leads to a finding.
+// Unauthorized is a refused token. It is no denial of a permission, so `analyzerd denials` leaves it out.
+const Unauthorized Refusal = "unauthorized"
+
+// AboutPermissions reports whether RBAC can mend the refusal.
 func (r Refusal) AboutPermissions() bool {
 	return r == RBAC || r == Escalation || r == OwnerFinalizers || r == OwnerDelete
 }
@@ -40,6 +43,17 @@ type Denial struct {
 	Lacking []rbacv1.PolicyRule `json:"lacking,omitempty"`
 	// Owner is the owner's type in an OwnerFinalizers refusal, where the record shows it.
 	Owner *OwnerType `json:"owner,omitempty"`
+	// Missing holds what the API server says that it did not find: the roles
+	// to which the user's bindings refer, or the ServiceAccount of a new pod.
+	Missing []Ref `json:"missing,omitempty"`
+}
+
+// MissingAccount returns the ServiceAccount for want of which a pod was refused, if it was.
+func (d *Denial) MissingAccount() (Ref, bool) {
+	if len(d.Missing) != 1 || d.Missing[0].Kind != ServiceAccount {
+		return Ref{}, false
+	}
+	return d.Missing[0], true
 }
 
 // OwnerType names an owner by Kind, by Resource, or by both.
@@ -55,4 +69,12 @@ type Logged struct {
 	Pod Pod `json:"pod,omitzero"`
 	// TimeGuessed says that the line gave no year or no zone.
 	TimeGuessed bool `json:"timeGuessed,omitempty"`
+	// Opening says that the log had only just begun, and Fatal that a program ends with such a line.
+	Opening bool `json:"opening,omitempty"`
+	Fatal   bool `json:"fatal,omitempty"`
+}
+
+// Work says that a program went on with its ordinary work after it had printed these denials.
+type Work struct {
+	After []Logged `json:"after"`
 }

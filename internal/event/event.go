@@ -24,6 +24,7 @@ type Event struct {
 
 	Request   *Request   `json:"request,omitempty"`
 	Logged    *Logged    `json:"logged,omitempty"`
+	Work      *Work      `json:"work,omitempty"`
 	Sighting  *Sighting  `json:"sighting,omitempty"`
 	Listing   *Listing   `json:"listing,omitempty"`
 	Tally     *Tally     `json:"tally,omitempty"`

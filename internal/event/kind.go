@@ -17,6 +17,9 @@ const (
 	Subscription       Kind = "Subscription"
 	CRD                Kind = "CustomResourceDefinition"
 	Deployment         Kind = "Deployment"
+	StatefulSet        Kind = "StatefulSet"
+	DaemonSet          Kind = "DaemonSet"
+	CronJob            Kind = "CronJob"
 	Namespace          Kind = "Namespace"
 	Secret             Kind = "Secret"
 )
@@ -47,6 +50,9 @@ var kinds = []KindInfo{
 	{Subscription, OLMGroup, "subscriptions", true},
 	{CRD, "apiextensions.k8s.io", "customresourcedefinitions", false},
 	{Deployment, "apps", "deployments", true},
+	{StatefulSet, "apps", "statefulsets", true},
+	{DaemonSet, "apps", "daemonsets", true},
+	{CronJob, "batch", "cronjobs", true},
 	{Namespace, "", "namespaces", false},
 	{Secret, "", "secrets", true},
 	{"ConfigMap", "", "configmaps", true},

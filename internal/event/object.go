@@ -27,6 +27,7 @@ type Object struct {
 	Rules      []rbacv1.PolicyRule    `json:"rules,omitempty"`
 	Aggregates []metav1.LabelSelector `json:"aggregates,omitempty"`
 	Subjects   []rbacv1.Subject       `json:"subjects,omitempty"`
+	Workload   *Workload              `json:"workload,omitempty"`
 	// RoleRef has the binding's namespace if it names a Role.
 	RoleRef Ref `json:"roleRef,omitzero"`
 

@@ -9,7 +9,7 @@ import (
 // Request is an answered API request from an audit log.
 //
 // Most audit events only count towards a Tally. One becomes a Request too if its
-// stage is not RequestReceived and it was answered 403, or came from a watched
+// stage is not RequestReceived and it was answered 401 or 403, or came from a watched
 // subject, or is a write or a named get of a kind that KindOf knows, or LoadsAuthorizer.
 type Request struct {
 	AuditID AuditID `json:"auditID,omitzero"`
@@ -21,6 +21,8 @@ type Request struct {
 	Impersonator string `json:"impersonator,omitempty"`
 	// Agent is the user agent up to its first slash: "olm", "catalog", "kubectl".
 	Agent string `json:"agent,omitempty"`
+	// Client is set for a watched subject and for a 401, where the log states an address. Requests may share one.
+	Client *Client `json:"client,omitempty"`
 	Permission
 	// Name comes from objectRef or, for a generated name, from the response.
 	Name string `json:"name,omitempty"`
@@ -38,6 +40,16 @@ type Request struct {
 	Object *Object `json:"object,omitempty"`
 	// Collection is set for a deletecollection.
 	Collection *Collection `json:"collection,omitempty"`
+}
+
+// Client tells the processes of one user apart.
+type Client struct {
+	// Address is a hash of the first of the sourceIPs: it only needs telling from others.
+	Address string `json:"address"`
+	// Version follows the Agent and its slash: "v1.4.2".
+	Version string `json:"version,omitempty"`
+	// Pod is the pod to which the token is bound. Kubernetes logs it from 1.21.
+	Pod string `json:"pod,omitempty"`
 }
 
 // Succeeded reports whether the API server carried the request out.

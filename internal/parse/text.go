@@ -68,9 +68,11 @@ func (s *Stream) findRefusals(record *envelope.Record, at mark) bool {
 		Cluster: w.Cluster, Node: w.Node, Place: s.place(at), Pod: w.Pod,
 	})
 	s.books.Clock, s.books.Clock.Held = reader, nil
-	found := len(s.books.out) > before
+	found := false
 	for _, e := range s.books.out[before:] {
-		s.namesAccount = s.namesAccount || e.Logged.User != ""
+		if e.Logged != nil {
+			found, s.namesAccount = true, s.namesAccount || e.Logged.User != ""
+		}
 	}
 	if i >= 0 {
 		if !found {

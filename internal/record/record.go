@@ -154,7 +154,7 @@ func Decode(message []byte) (*Record[event.Event], error) {
 func wellFormed(e *event.Event) bool {
 	set := 0
 	for _, is := range [...]bool{
-		e.Request != nil, e.Logged != nil, e.Sighting != nil, e.Listing != nil,
+		e.Request != nil, e.Logged != nil, e.Work != nil, e.Sighting != nil, e.Listing != nil,
 		e.Tally != nil, e.Hole != nil, e.Heartbeat != nil, e.Notice != nil,
 	} {
 		if is {

@@ -17,17 +17,19 @@ type scanner struct {
 	jscan.Scanner
 	strings jscan.Strings
 	grants  map[string]*event.Grant
+	clients map[string]*event.Client
 	// odd says that a value was not as a forwarder writes it.
 	odd bool
 }
 
-var scanners = sync.Pool{New: func() any { return &scanner{grants: map[string]*event.Grant{}} }}
+var scanners = sync.Pool{New: func() any { return &scanner{grants: map[string]*event.Grant{}, clients: map[string]*event.Client{}} }}
 
 // scan returns what json.Unmarshal would, or false if that has to decide.
 func scan(message []byte) (r Record[event.Event], ok bool) {
 	s := scanners.Get().(*scanner)
 	defer scanners.Put(s)
 	clear(s.grants)
+	clear(s.clients)
 	s.Reset(message)
 	s.odd = !utf8.Valid(message)
 	s.object(&r, func(key []byte) bool {
@@ -142,6 +144,13 @@ func (s *scanner) requestField(r *event.Request, key []byte) bool {
 		if r.Grant = s.grants[string(raw)]; r.Grant == nil {
 			s.unmarshal(raw, &r.Grant)
 			s.grants[string(raw)] = r.Grant
+		}
+	case "client":
+		s.odd = s.odd || r.Client != nil
+		raw := s.Raw()
+		if r.Client = s.clients[string(raw)]; r.Client == nil {
+			s.unmarshal(raw, &r.Client)
+			s.clients[string(raw)] = r.Client
 		}
 	default:
 		return false

@@ -53,7 +53,7 @@ func (l *DenialList) Print(events []event.Event) error {
 			line := lineOf(e, e.Request.Denial)
 			line.AuditID = e.Request.AuditID.String()
 			err = l.print(line)
-		case e.Logged != nil:
+		case e.Logged != nil && e.Logged.Cause != event.Unauthorized:
 			line := lineOf(e, &e.Logged.Denial)
 			line.Pod = e.Logged.Pod.String()
 			err = l.print(line)

@@ -17,12 +17,13 @@ const (
 	MissingObject     Kind = "missing-object"
 	StaleOwner        Kind = "stale-owner"
 	RBACRegression    Kind = "rbac-regression"
+	RejectedToken     Kind = "rejected-token"
 	MissingPermission Kind = "missing-permission"
 )
 
 // Kinds lists every kind, worst first.
 func Kinds() []Kind {
-	return []Kind{LyingPlan, MissingObject, StaleOwner, RBACRegression, MissingPermission}
+	return []Kind{LyingPlan, MissingObject, StaleOwner, RBACRegression, RejectedToken, MissingPermission}
 }
 
 // State is where a finding is in its life.
@@ -47,6 +48,13 @@ const (
 	NamespaceDeleted CauseType = "namespace-deleted"
 	Upgrade          CauseType = "upgrade"
 	ScopeWidened     CauseType = "scope-widened"
+	WrongSubject     CauseType = "wrong-subject"
+	MissingRole      CauseType = "missing-role"
+	WrongRule        CauseType = "wrong-rule"
+	WrongScope       CauseType = "wrong-scope"
+	DefaultAccount   CauseType = "default-account"
+	AccountRecreated CauseType = "account-recreated"
+	AccountDeleted   CauseType = "account-deleted"
 	NeverGranted     CauseType = "never-granted"
 	OwnerFinalizers  CauseType = "owner-finalizers"
 	OwnerDelete      CauseType = "owner-delete"
@@ -76,6 +84,8 @@ type Finding struct {
 	Cause       Cause              `json:"cause"`
 	// LostRules are the rules that an edit took out of a role, where both versions were seen.
 	LostRules []rbacv1.PolicyRule `json:"lostRules,omitempty"`
+	// Mistake is set for a near miss.
+	Mistake Mistake `json:"mistake,omitzero"`
 	// Chain runs from the account over its binding and role to the rule.
 	Chain []Link `json:"chain"`
 	// Evidence is ordered by time; what a replayed dump shows has no time and comes last.
@@ -100,6 +110,13 @@ type Cause struct {
 	Agent  string    `json:"agent,omitempty"`
 	Time   time.Time `json:"time,omitzero"`
 	Object event.Ref `json:"object,omitzero"`
+}
+
+// Mistake is the wrong value in a field of the cause's object, beside the right one.
+type Mistake struct {
+	Field    string `json:"field"`
+	Was      string `json:"was"`
+	ShouldBe string `json:"shouldBe"`
 }
 
 // Lane says whose story a piece of evidence tells.
@@ -153,7 +170,7 @@ type Silence struct {
 
 // Repair holds the facts, beyond a finding's own fields, that its fix needs.
 type Repair struct {
-	// Restore holds lost objects that can be made again exactly: RBAC and ServiceAccounts.
+	// Restore holds RBAC and ServiceAccounts to apply: lost ones that can be made again exactly, or corrected ones.
 	Restore []event.Object
 	// Grant holds the rules that the subject must be given besides. It leaves out
 	// whatever the input does not pin down, so it may be empty.

@@ -27,18 +27,26 @@ type Denials struct {
 // Denials lists the runs that go on, or lasted and ended after the horizon.
 func (v *View) Denials(horizon event.Time) Denials {
 	var lasting, brief []*Run
+	var limits []string
 	for _, track := range v.Refused() {
 		for _, r := range v.RunsOf(track) {
-			if r.Lasting && (r.End == nil || r.End.Time >= horizon) {
+			switch lacks := track.Key.Lacks; {
+			case lacks == facts.Token && !v.placeRejection(r):
+				if r.Audited && r.Lasting && r.End == nil {
+					limits = append(limits, strangersToken)
+				}
+			case lacks == facts.Account && !v.placeUnborn(r):
+			case r.End != nil && r.End.Time < horizon && (!r.Quiet || r.Before == nil):
+			case r.Lasting:
 				lasting = append(lasting, r)
-			} else if r.End == nil {
+			case r.End == nil, r.Before != nil && r.End.Time.Sub(r.Start) >= v.Grace: // A proven loss may yet make it last.
 				brief = append(brief, r)
 			}
 		}
 	}
 	runs := slices.Concat(mostTelling(lasting, v.Capacity/4), mostTelling(brief, v.Capacity/20))
 	slices.SortFunc(runs, func(a, b *Run) int { return cmp.Or(a.Track.Key.Compare(b.Track.Key), a.First.Compare(b.First.Cite)) })
-	d := Denials{Overflow: int64(len(lasting) + len(brief) - len(runs))}
+	d := Denials{Limits: limits, Overflow: int64(len(lasting) + len(brief) - len(runs))}
 	for _, r := range v.joinEchoes(runs) {
 		account, _ := event.AccountOf(r.User)
 		if pod := r.Refusal.Pod.Namespace; !r.Audited && r.User != "" && pod != "" && pod != account.Namespace {
@@ -113,7 +121,7 @@ func (v *View) joinEchoes(runs []*Run) []*Run {
 }
 
 func (r *Run) isFragment() bool {
-	return !r.Audited && (r.Track.Key.User == "" || r.Track.Key.Admission || r.Refusal.ScopeUnknown)
+	return !r.Audited && r.Track.Key.Lacks == "" && (r.Track.Key.User == "" || r.Track.Key.Admission || r.Refusal.ScopeUnknown)
 }
 
 // echoes reports whether r can be a pod's account of the same refusals as whole.
@@ -133,7 +141,7 @@ func (r *Run) describes(key facts.TrackKey) bool {
 	sameUser := mine.User == key.User || mine.User == "" && fits(r.Refusal.Pod.Namespace, account.Namespace)
 	// A pod prints a generateName where the audit log has no name.
 	sameName := fits(mine.Name, key.Name) || key.Name == "" || strings.HasSuffix(mine.Name, "-") && strings.HasPrefix(key.Name, mine.Name)
-	return key.User != "" && sameUser && sameName && mine.Admission == key.Admission && mine.Resource == key.Resource &&
+	return key.User != "" && key.Lacks == "" && sameUser && sameName && mine.Admission == key.Admission && mine.Resource == key.Resource &&
 		fits(mine.Verb, key.Verb) && fits(mine.Group, key.Group) && fits(mine.Namespace, key.Namespace)
 }
 

@@ -95,7 +95,11 @@ func (v *View) AccountRemoval(r *Run) *Remark {
 	}
 	end := Earliest(v.RemovedDuring(event.Ref{Kind: event.Namespace, Name: account.Namespace}, r), v.RemovedDuring(account, r))
 	listing := v.Listing(event.ServiceAccount, account.Namespace)
-	if listing != nil && !listing.Watched && listing.Time > r.Last && v.Forgotten.Sightings == 0 && listing.Lacks(v.Life(account)) && r.Audited {
+	if listing == nil || listing.Watched || listing.Time <= r.Last || v.Forgotten.Sightings > 0 || !r.Audited {
+		return end
+	}
+	created := v.Life(account).Last(0, r.Last, facts.Created)
+	if listing.Lacks(v.Life(account)) && (created == nil || !v.predates(listing.Place.Source, created.Time)) {
 		return Earliest(end, &Remark{Cite: listing.Cite, Text: account.String() + " no longer exists"})
 	}
 	return end

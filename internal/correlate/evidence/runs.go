@@ -3,6 +3,7 @@ package evidence
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -26,6 +27,10 @@ type Run struct {
 	Before, Lost *facts.Mark
 	// OtherName says that only other objects were allowed before, as resourceNames would have it.
 	OtherName bool
+	// Quiet says that only silence ended it, and that no other run follows.
+	Quiet bool
+	// Client is whose token was refused, where the audit log tells.
+	Client *facts.Client
 	// echo is a pod's own account of an audited refusal, where that told more.
 	echo *facts.Mark
 }
@@ -65,9 +70,12 @@ func (v *View) RunsOf(track *facts.Track) []*Run {
 			until = runs[i+1].First.Time
 		}
 		r.Start, r.Last = r.First.Time, r.Latest.Time
-		r.Lasting = r.Start.Known() && r.Last.Sub(r.Start) >= v.Grace && (r.Audited || v.lastsForOnePod(r, denials))
-		r.findLastSuccess(allowed)
-		r.End = v.endOf(r, allowed, until)
+		own := marksOf(denials, r)
+		r.Lasting = r.Start.Known() && v.persists(r, own, allowed) && (r.Audited || v.lastsForOnePod(r, own)) || v.diedOf(r, allowed)
+		if r.findLastSuccess(allowed); r.OtherName && v.isDenied(r, r.Before.Name) {
+			r.OtherName = false // No rule is left for that object either.
+		}
+		r.End = v.endOf(r, own, allowed, until)
 	}
 	return runs
 }
@@ -97,19 +105,9 @@ func (r *Run) findLastSuccess(allowed []facts.Mark) {
 	r.OtherName = true
 }
 
-// lastsForOnePod tells a lasting denial from the last lines of several pods that were being removed.
-func (v *View) lastsForOnePod(r *Run, denials []facts.Mark) bool {
-	since := map[event.Pod]event.Time{}
-	for _, mark := range denials {
-		if mark.Time < r.Start || mark.Time > r.Last {
-			continue
-		}
-		since[mark.Refusal.Pod] = cmp.Or(since[mark.Refusal.Pod], mark.Time)
-		if mark.Time.Sub(since[mark.Refusal.Pod]) >= v.Grace {
-			return true
-		}
-	}
-	return r.Last.Sub(r.Start) >= tolerance.Lingering
+func (v *View) isDenied(r *Run, name string) bool {
+	answer, _ := v.RBAC().Decide(rbac.Request{User: r.User, Permission: r.Permission, Name: name})
+	return answer == rbac.Denied
 }
 
 // absorb adds what one more record says of the refusal.
@@ -140,6 +138,9 @@ func (v *View) denialsOf(track *facts.Track) []facts.Mark {
 	}
 	covered := v.audited().Widen(tolerance.ClockSkew)
 	marks := slices.DeleteFunc(slices.Clone(denied), v.Coverage.Premature)
+	for i := range marks {
+		marks[i].Fatal = slices.ContainsFunc(logged, func(m facts.Mark) bool { return m.Fatal && m.Time.Sub(marks[i].Time).Abs() <= tolerance.ClockSkew })
+	}
 	for _, mark := range logged {
 		if mark.Time.Known() && !mark.Refusal.TimeGuessed && !covered.Holds(mark.Time) {
 			marks = append(marks, mark)
@@ -161,7 +162,7 @@ func succeededBetween(allowed []facts.Mark, earlier, later *facts.Mark) bool {
 }
 
 // endOf says how a run ended before the next one began, or nil if it goes on.
-func (v *View) endOf(r *Run, allowed []facts.Mark, next event.Time) *Remark {
+func (v *View) endOf(r *Run, own, allowed []facts.Mark, next event.Time) *Remark {
 	followed := next < event.AfterLogs
 	for i := range allowed {
 		mark := &allowed[i]
@@ -171,6 +172,9 @@ func (v *View) endOf(r *Run, allowed []facts.Mark, next event.Time) *Remark {
 		sameObject := mark.Name == "" || mark.Name == r.Latest.Name || r.Latest.Name == ""
 		allowedAllAlong := i > 0 && (allowed[i-1].Time >= r.Start || allowed[i-1].Name == mark.Name)
 		if sameObject || followed || !allowedAllAlong {
+			if r.Track.Key.Lacks == facts.Token {
+				return &Remark{Cite: mark.Cite, Text: "its token is accepted again"}
+			}
 			return &Remark{mark.Cite, r.User, "allowed again: " + r.Permission.String()}
 		}
 	}
@@ -186,10 +190,14 @@ func (v *View) endOf(r *Run, allowed []facts.Mark, next event.Time) *Remark {
 	} else if !r.Audited {
 		heard = max(v.podClock, v.Coverage.IdleSince(r.Last))
 	}
-	if !followed && heard.Sub(r.Last) <= v.ResolveAfter {
+	patience := v.ResolveAfter
+	if n := len(own); r.Lasting && n > 1 && !r.Latest.Continues && r.Last.Sub(own[n-2].Time) > patience {
+		patience += r.Last.Sub(own[n-2].Time).Round(time.Minute) // The job's next run will tell.
+	}
+	if !followed && heard.Sub(r.Last) <= patience {
 		return nil
 	}
-	quiet := &Remark{r.Latest.Cite, r.User, "no denial since this one, for " + v.ResolveAfter.String()}
-	quiet.Time = r.Last.Add(v.ResolveAfter)
+	quiet := &Remark{r.Latest.Cite, r.User, "no denial since this one, for " + patience.String()}
+	quiet.Time, r.Quiet = r.Last.Add(patience), !followed
 	return quiet
 }

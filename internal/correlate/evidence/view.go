@@ -16,8 +16,7 @@ import (
 type View struct {
 	*facts.Store
 	Installers Installers
-	// Behind says that an input has a backlog.
-	Behind                      bool
+	Conditions
 	Clock, AuditClock, podClock event.Time
 
 	servers []*facts.Server
@@ -26,7 +25,18 @@ type View struct {
 	naming  func() map[rbac.Key][]*facts.Life
 	uses    func() *useIndex
 	dumps   func() map[string]dump
+	clients func() *clientIndex
+	current func() *current
 	grants  map[string][]event.Grant
+}
+
+// Conditions is what only the caller knows when it asks for a judgement.
+type Conditions struct {
+	// Behind says that an input has a backlog. What it holds may undo an absence,
+	// so no finding opens on one until it has been read.
+	Behind bool
+	// Final says that no more input will come, so that there is nothing to wait for.
+	Final bool
 }
 
 // Installers is the little that these questions need to know of them.
@@ -38,10 +48,10 @@ type Installers interface {
 }
 
 // New reads a store, which must not change while the view is in use.
-func New(store *facts.Store, behind bool) *View {
+func New(store *facts.Store, conditions Conditions) *View {
 	coverage := &store.Coverage
 	v := &View{
-		Store: store, Behind: behind, Clock: coverage.Clock(), AuditClock: coverage.AuditClock(), podClock: coverage.PodClock(),
+		Store: store, Conditions: conditions, Clock: coverage.Clock(), AuditClock: coverage.AuditClock(), podClock: coverage.PodClock(),
 		servers: apiServers(coverage), grants: map[string][]event.Grant{},
 	}
 	v.sweeps = sync.OnceValue(func() map[event.Kind][]*facts.Sweep {
@@ -51,6 +61,7 @@ func New(store *facts.Store, behind bool) *View {
 		return groupBy(store.Lives(), func(l *facts.Life) place { return place{l.Ref.Kind, l.Ref.Namespace} })
 	})
 	v.naming, v.uses, v.dumps = sync.OnceValue(v.indexBindings), sync.OnceValue(v.indexUses), sync.OnceValue(v.indexDumps)
+	v.clients, v.current = sync.OnceValue(v.indexClients), sync.OnceValue(v.indexCurrent)
 	return v
 }
 
@@ -65,6 +76,9 @@ func groupBy[K comparable, V any](values iter.Seq[V], key func(V) K) map[K][]V {
 
 // NowFor is the clock as it stands for something that was last seen at t.
 func (v *View) NowFor(t event.Time) event.Time { return max(v.Clock, v.Coverage.IdleSince(t)) }
+
+// Waited reports whether the grace has passed since a time, or there is no more to wait for.
+func (v *View) Waited(since event.Time) bool { return v.Final || v.NowFor(since).Sub(since) >= v.Grace }
 
 // AnyClock is the clock or, where there is no log at all, the watch's time.
 func (v *View) AnyClock() event.Time {

@@ -76,11 +76,18 @@ var refusalWords = map[event.Refusal]string{
 	event.OwnerDelete:     "(cannot set an ownerRef)",
 }
 
+var lackWords = map[facts.Lack]string{
+	facts.Token:   "every request, with 401 Unauthorized",
+	facts.Account: "a new pod, because its ServiceAccount is not found",
+}
+
 // Evidence cites the ends of a run, which may have ended.
 func (r *Run) Evidence(ended bool) []verdict.Evidence {
 	p := r.Permission
 	what := p.String()
-	if r.Track.Key.Admission {
+	if lacks := r.Track.Key.Lacks; lacks != "" {
+		what = lackWords[lacks]
+	} else if r.Track.Key.Admission {
 		what = strings.Join(strings.Fields(p.Verb+" "+p.Resource+" "+r.First.Name+" "+refusalWords[r.Refusal.Cause]), " ")
 	} else if p.Namespace == "" && p.Path == "" && !r.Refusal.ScopeUnknown {
 		what += " at the cluster scope"

@@ -18,12 +18,17 @@ func (s *Store) Apply(e *event.Event) {
 		if e.Request.LoadsAuthorizer() && e.Request.Succeeded() {
 			s.Coverage.server(e.Node).noteLoad(e.Time)
 		}
+		if e.Request.Resource == "pods" {
+			s.notePodDeletion(cite, e.Request)
+		}
 		s.noteAnswer(cite, e.Node, e.Request)
 		s.noteObjectRequest(cite, e.Node, e.Request)
 	case e.Tally != nil:
 		s.noteTally(e)
 	case e.Logged != nil:
 		s.noteLogged(cite, *e.Logged)
+	case e.Work != nil:
+		s.noteWork(cite, e.Work)
 	case e.Sighting != nil && e.Sighting.Object != nil:
 		s.noteSighting(cite, e.Sighting)
 	case e.Listing != nil:

@@ -29,5 +29,5 @@ func refDigest(ref event.Ref) digest { return digestOf(string(ref.Kind), ref.Nam
 
 // digest leaves Admission out, since those tracks have a table of their own.
 func (k *TrackKey) digest() digest {
-	return digestOf(k.User, k.Pod, k.Verb, k.Group, k.Resource, k.Subresource, k.Namespace, k.Path, k.Name)
+	return digestOf(k.User, k.Pod, k.Verb, k.Group, k.Resource, k.Subresource, k.Namespace, k.Path, k.Name, string(k.Lacks))
 }

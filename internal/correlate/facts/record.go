@@ -18,6 +18,7 @@ type Record struct {
 	Track   *Track   `json:"track,omitempty"`
 	Sweep   *Sweep   `json:"sweep,omitempty"`
 	Source  *Source  `json:"source,omitempty"`
+	Client  *Client  `json:"client,omitempty"`
 }
 
 // Records copies the store, in the order in which Load takes it. The copy shares
@@ -25,7 +26,7 @@ type Record struct {
 func (s *Store) Records() []Record {
 	totals := s.Totals
 	totals.Coverage = s.Coverage.clone()
-	records := make([]Record, 0, 1+len(s.plans)+len(s.listings)+s.lives.len()+s.busyLives.len()+s.tracks.len()+s.admissions.len()+s.sweeps.len()+s.sources.len())
+	records := make([]Record, 0, 1+len(s.plans)+len(s.listings)+s.lives.len()+s.busyLives.len()+s.tracks.len()+s.admissions.len()+s.sweeps.len()+s.sources.len()+s.clients.len())
 	records = append(records, Record{Totals: &totals})
 	for _, plan := range s.Plans() {
 		records = append(records, Record{Plan: new(*plan)})
@@ -46,6 +47,11 @@ func (s *Store) Records() []Record {
 	}
 	for source := range s.sources.all() {
 		records = append(records, Record{Source: new(*source)})
+	}
+	for client := range s.Clients() {
+		saved := *client
+		saved.Recent = slices.Clone(client.Recent)
+		records = append(records, Record{Client: &saved})
 	}
 	return records
 }
@@ -70,6 +76,8 @@ func (s *Store) Load(r Record) error {
 		s.tracksOf(&r.Track.Key).add(r.Track.Key.digest(), r.Track)
 	case r.Sweep != nil:
 		s.addSweep(r.Sweep)
+	case r.Client != nil && r.Client.Key != nil:
+		s.addClient(r.Client)
 	case r.Source != nil:
 		s.sources.add(r.Source.Name, r.Source)
 	default:

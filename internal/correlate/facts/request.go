@@ -13,13 +13,18 @@ import (
 // noteAnswer records how the authorizer and admission answered a request.
 func (s *Store) noteAnswer(cite Cite, node string, r *event.Request) {
 	watched := s.Subjects.Watches(r.User)
+	if r.Received.Known() {
+		cite.Time = r.Received
+	}
 	denial := r.Denial
+	if isRejection(r) {
+		s.noteRejection(Mark{Cite: cite, Node: node}, r)
+	} else if key, lacks := accountKey(denial); lacks && !r.DryRun {
+		s.refuse(key, Mark{Cite: cite, Node: node}, event.Logged{Denial: *denial}, true)
+	}
 	if denial != nil && (!watched || isProbe(r) || !denial.Cause.AboutPermissions() && !denial.Unexplained) {
 		s.Coverage.OtherRefusals++
 		denial = nil
-	}
-	if r.Received.Known() {
-		cite.Time = r.Received
 	}
 	if r.Impersonator != "" {
 		s.noteImpersonation(Mark{Cite: cite, Node: node}, r)
@@ -29,20 +34,24 @@ func (s *Store) noteAnswer(cite Cite, node string, r *event.Request) {
 	}
 	key := TrackKey{User: r.User, Permission: r.Permission}
 	mark := Mark{Cite: cite, Node: node, Name: r.Name}
+	client := s.noteClient(mark, r)
 	switch {
 	case denial != nil && denial.Cause == event.RBAC:
 		if denial.Verb == "impersonate" {
 			// It is logged under the request that was never looked at.
 			key.Permission, mark.Name = denial.Permission, denial.Name
 		}
-		s.refuse(key, mark, event.Logged{Denial: *denial}, true)
+		s.trackOn(&key).askedBy(client, mark.Time)
+		s.refuse(key, client.await(key, mark), event.Logged{Denial: *denial}, true)
 		return
 	case authorized(r):
 		s.Coverage.Policy.Grants = s.Coverage.Policy.Grants || r.Grant != nil
 		track, allowed := s.trackOn(&key), mark
 		allowed.Grant = r.Grant
 		s.Urgent = s.Urgent || track.stillRefused()
+		track.askedBy(client, mark.Time)
 		s.mark(track, &track.Allowed, allowed)
+		s.noteAllowed(client, mark.Time, r)
 	}
 	key.Admission, key.Name = true, r.Name
 	if denial != nil {
@@ -68,8 +77,7 @@ func (s *Store) noteImpersonation(mark Mark, r *event.Request) {
 // admit records a write that admission let through. It matters only after a refusal, but
 // is kept in case that comes late, except for the writes that every workload makes all day.
 func (s *Store) admit(key TrackKey, mark Mark) {
-	routine := key.Resource == "leases" || key.Resource == "events" || strings.HasSuffix(key.Resource, "reviews")
-	if !routine || s.admissions.peek(key.digest()) != nil {
+	if !isRoutine(key.Resource) || s.admissions.peek(key.digest()) != nil {
 		track := s.trackOn(&key)
 		s.mark(track, &track.Allowed, mark)
 	}
@@ -94,8 +102,17 @@ func authorized(r *event.Request) bool {
 }
 
 func (s *Store) noteLogged(cite Cite, logged event.Logged) {
-	if !logged.Cause.AboutPermissions() || logged.User != "" && !s.Subjects.Watches(logged.User) {
-		return
+	if key, matters := s.keyOf(&logged); matters {
+		mark := Mark{Cite: cite, Name: logged.Name, Opening: logged.Opening, Fatal: logged.Fatal}
+		logged.Opening, logged.Fatal = false, false
+		s.refuse(key, mark, logged, false)
+	}
+}
+
+// keyOf finds the track of a pod's line, and reports whether that can lead to a finding.
+func (s *Store) keyOf(logged *event.Logged) (TrackKey, bool) {
+	if key, lacks := accountKey(&logged.Denial); lacks {
+		return key, true
 	}
 	key := TrackKey{User: logged.User, Permission: logged.Permission}
 	if logged.User == "" {
@@ -104,7 +121,20 @@ func (s *Store) noteLogged(cite Cite, logged event.Logged) {
 	if logged.Cause != event.RBAC {
 		key.Admission, key.Name = true, logged.Name
 	}
-	s.refuse(key, Mark{Cite: cite, Name: logged.Name}, logged, false)
+	if logged.Cause == event.Unauthorized {
+		key.Lacks = Token
+		return key, true
+	}
+	return key, logged.Cause.AboutPermissions() && (logged.User == "" || s.Subjects.Watches(logged.User))
+}
+
+// accountKey reports whether a pod was refused for want of its account. The denial may be nil.
+func accountKey(denial *event.Denial) (TrackKey, bool) {
+	if denial == nil {
+		return TrackKey{}, false
+	}
+	account, lacks := denial.MissingAccount()
+	return TrackKey{User: event.AccountUser(account.Namespace, account.Name), Admission: true, Lacks: Account}, lacks
 }
 
 func (s *Store) refuse(key TrackKey, mark Mark, refusal event.Logged, audited bool) {

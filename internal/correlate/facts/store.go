@@ -39,8 +39,11 @@ type Store struct {
 	tracks, admissions *table[digest, Track]
 	sweeps             *table[sweepKey, Sweep]
 	sources            *table[string, Source]
-	listings           map[listingKey]*Listing
-	plans              map[event.Ref]*Plan
+	clients            *table[digest, Client]
+	// clientPods counts the clients in each pod.
+	clientPods map[event.Ref]int
+	listings   map[listingKey]*Listing
+	plans      map[event.Ref]*Plan
 	// needed counts, for each object, the plans that rest on it; needs is their sum.
 	needed map[event.Ref]int
 	needs  int
@@ -51,13 +54,14 @@ func New(options Options) *Store {
 	s := &Store{
 		Totals:   Totals{Coverage: newCoverage()},
 		Options:  options,
-		listings: map[listingKey]*Listing{}, plans: map[event.Ref]*Plan{}, needed: map[event.Ref]int{},
+		listings: map[listingKey]*Listing{}, plans: map[event.Ref]*Plan{}, needed: map[event.Ref]int{}, clientPods: map[event.Ref]int{},
 	}
 	s.lives = newTable[digest](s.Capacity, s.lifeWorth, s.forgetLife)
 	s.busyLives = newTable[digest](s.Capacity/4, s.lifeWorth, s.forgetLife)
 	s.tracks = newTable[digest](s.Capacity, s.trackWorth, s.forgetTrack)
 	s.admissions = newTable[digest](s.Capacity/10, s.trackWorth, s.forgetTrack)
 	s.sweeps = newTable[sweepKey](s.Capacity/10, sweepWorth, s.forgetSweep)
+	s.clients = newTable[digest](s.Capacity/2, s.clientWorth, s.forgetClient)
 	s.sources = newTable[string](mostSources, sourceWorth, func(*Source) {})
 	return s
 }

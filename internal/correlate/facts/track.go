@@ -18,11 +18,23 @@ type TrackKey struct {
 	// Admission marks the answers of admission, which are about the one object in Name.
 	Admission bool   `json:"admission,omitempty"`
 	Name      string `json:"name,omitempty"`
+	// Lacks is set, with Admission, where it is no permission that is lacking.
+	Lacks Lack `json:"lacks,omitempty"`
 }
+
+// Lack is what a workload needs besides permissions.
+type Lack string
+
+const (
+	// Token is on the track of a client's 401s. For audited ones, Pod holds the client's Origin.
+	Token Lack = "token"
+	// Account is on the track of the pods that could not be made, because User does not exist.
+	Account Lack = "account"
+)
 
 // Compare gives keys a fixed order.
 func (k TrackKey) Compare(l TrackKey) int {
-	return cmp.Or(cmp.Compare(k.User, l.User), cmp.Compare(k.Pod, l.Pod), ComparePermissions(k.Permission, l.Permission), cmp.Compare(k.Name, l.Name))
+	return cmp.Or(cmp.Compare(k.User, l.User), cmp.Compare(k.Pod, l.Pod), ComparePermissions(k.Permission, l.Permission), cmp.Compare(k.Name, l.Name), cmp.Compare(k.Lacks, l.Lacks))
 }
 
 // ComparePermissions gives permissions a fixed order.
@@ -41,6 +53,11 @@ type Mark struct {
 	Refusal *event.Logged `json:"refusal,omitempty"`
 	// Continues says that marks like this one were dropped between the previous one and it.
 	Continues bool `json:"continues,omitempty"`
+	// Opening says that the program had only just started, WorkedOn that it
+	// went on with its work after this denial, and Fatal that it said that it would not.
+	Opening  bool `json:"opening,omitempty"`
+	WorkedOn bool `json:"workedOn,omitempty"`
+	Fatal    bool `json:"fatal,omitempty"`
 }
 
 // Track is the history of one subject's use of one permission. Each list is ordered
@@ -50,6 +67,8 @@ type Track struct {
 	Allowed []Mark   `json:"allowed,omitempty"`
 	Denied  []Mark   `json:"denied,omitempty"`
 	Logged  []Mark   `json:"logged,omitempty"`
+	// Client made the newest request, if the log tells.
+	Client *ClientKey `json:"client,omitempty"`
 	// Cited says that a finding rests on this record.
 	Cited bool `json:"cited,omitempty"`
 
@@ -136,13 +155,34 @@ func (s *Store) inside(t *Track, prev, mark, next *Mark) bool {
 		return sameGrant(prev.Grant, mark.Grant) && sameGrant(mark.Grant, next.Grant) &&
 			!anyBetween(t.Denied, prev.Time, next.Time) && !anyBetween(t.Logged, prev.Time, next.Time)
 	}
-	return !s.Pause(prev, mark) && !s.Pause(mark, next) && mark.Refusal.Cause == next.Refusal.Cause &&
+	apart := s.Pause(prev, mark) || s.Pause(mark, next) || t.Parts(prev, mark) || t.Parts(mark, next)
+	return !apart && mark.Refusal.Cause == next.Refusal.Cause &&
 		mark.Refusal.Pod.Namespace == prev.Refusal.Pod.Namespace && !anyBetween(t.Allowed, prev.Time, next.Time)
 }
 
 // Pause reports whether denials stopped for long enough between two marks to count as over.
 func (s *Store) Pause(prev, next *Mark) bool {
-	return !next.Continues && next.Time.Sub(prev.Time) > s.ResolveAfter
+	return !next.Continues && next.Time.Sub(prev.Time) > s.ResolveAfter && !Recurs(prev, next)
+}
+
+// Recurs reports whether two denials are of the runs of a job, which got no further than that.
+func Recurs(prev, next *Mark) bool {
+	return prev.Opening && !prev.WorkedOn && next.Opening && next.Time.Sub(prev.Time) <= tolerance.Nightly
+}
+
+// Parts reports whether a program did without what it never had between two denials: until
+// its next start or, in a pod's log, which shows no success, for longer than it would wait to retry.
+func (t *Track) Parts(prev, next *Mark) bool {
+	gap := next.Time.Sub(prev.Time)
+	return prev.WorkedOn && !next.Continues && len(t.Allowed) == 0 &&
+		(next.Opening && gap > tolerance.Opening || next.AuditID.IsZero() && gap > tolerance.Retry)
+}
+
+// askedBy notes who made a request, before it is marked. The client may be nil.
+func (t *Track) askedBy(client *Client, at event.Time) {
+	if client != nil && at >= max(lastTime(t.Allowed), lastTime(t.Denied)) {
+		t.Client = client.Key
+	}
 }
 
 // cut drops the oldest part of a track that flaps without end. It cuts all lists

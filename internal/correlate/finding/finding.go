@@ -79,7 +79,7 @@ func (r *Result) pin(s *symptom.Symptom) {
 func (e *episode) finding(cluster string, clock event.Time) verdict.Finding {
 	lead := e.symptoms[0]
 	f := verdict.Finding{
-		ID: e.id, Kind: lead.Key.Kind, State: e.state, Cluster: cluster, Subject: e.about().Subject, Plan: lead.Key.Plan, Cause: lead.Cause,
+		ID: e.id, Kind: lead.Key.Kind, State: e.state, Cluster: cluster, Subject: e.about().Subject, Plan: lead.Key.Plan, Cause: lead.Cause, Mistake: lead.Mistake,
 		Pod: lead.Key.Pod.String(), Objects: []event.Ref{}, Permissions: []event.Permission{},
 	}
 	account, _ := event.AccountOf(f.Subject)

@@ -54,7 +54,8 @@ func Timeline(all []verdict.Evidence) []verdict.Evidence {
 
 // chainOf lays out the way from the account to the rule, and marks where it breaks.
 func chainOf(f *verdict.Finding, grant event.Grant) []verdict.Link {
-	if len(f.Permissions) == 0 && grant == (event.Grant{}) && f.Kind != verdict.StaleOwner {
+	aboutAccount := f.Kind == verdict.StaleOwner || f.Kind == verdict.RejectedToken
+	if len(f.Permissions) == 0 && grant == (event.Grant{}) && !aboutAccount {
 		return []verdict.Link{}
 	}
 	account, isAccount := event.AccountOf(f.Subject)
@@ -62,7 +63,7 @@ func chainOf(f *verdict.Finding, grant event.Grant) []verdict.Link {
 	if !isAccount && f.Subject != "" {
 		chain[0].Kind = rbacv1.UserKind
 	}
-	if f.Kind == verdict.StaleOwner {
+	if aboutAccount {
 		return chain
 	}
 	fallback := event.Grant{Binding: event.Ref{Kind: event.ClusterRoleBinding}, Role: event.Ref{Kind: event.ClusterRole}}

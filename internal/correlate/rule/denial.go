@@ -12,6 +12,7 @@ import (
 	"analyzerd/internal/correlate/installer"
 	"analyzerd/internal/correlate/symptom"
 	"analyzerd/internal/event"
+	"analyzerd/internal/rbac"
 	"analyzerd/internal/verdict"
 )
 
@@ -23,22 +24,42 @@ type Denial struct {
 	Loss *evidence.Loss
 	// Pruning is set where an installer removed that grant along with its app.
 	Pruning *installer.Pruning
-	// Absences are the explained cases of claimed objects.
-	Absences []*Absence
 
+	*cases
 	period evidence.Period
 }
 
+// cases is what one denial's rules may know of the others.
+type cases struct {
+	// absences are the explained cases of claimed objects.
+	absences []*Absence
+	// runs are by user, and misses keeps the searches for a near miss, which runs share.
+	runs   map[string][]*evidence.Run
+	misses map[string]*rbac.NearMiss
+}
+
 // newDenial returns nil for the last breaths of a workload that was removed.
-func newDenial(scene Scene, r *evidence.Run, absences []*Absence) *Denial {
-	d := &Denial{Scene: scene, Run: r, Absences: absences, period: r.Period}
-	if d.period.Finish(evidence.Earliest(scene.AccountRemoval(r), scene.Installs.Uninstall(r)), scene.Grace); d.period.Over() {
+func newDenial(scene Scene, r *evidence.Run, all *cases) *Denial {
+	d := &Denial{Scene: scene, Run: r, Loss: &evidence.Loss{}, cases: all, period: r.Period}
+	removed := scene.Installs.Uninstall(r)
+	if r.Track.Key.Lacks == "" {
+		removed = evidence.Earliest(removed, scene.AccountRemoval(r))
+	}
+	if removed != nil && removed.Time.Sub(r.Start) < scene.Grace {
 		return nil
 	}
-	if d.Loss = scene.LossBehind(r); d.Loss == nil {
-		d.Loss = &evidence.Loss{}
-	} else {
-		d.Pruning = scene.Installs.Pruning(r, d.Loss)
+	if loss := scene.LossBehind(r); loss != nil {
+		d.Loss, d.Pruning = loss, scene.Installs.Pruning(r, loss)
+	}
+	if (!r.Lasting || r.Quiet) && d.Pruning == nil {
+		if lasted, standing, end := scene.InForce(r, d.Loss); lasted && standing {
+			d.period.Lasting, d.period.End = true, nil
+		} else if lasted {
+			d.period.Lasting, d.period.End = true, evidence.Earliest(r.End, end)
+		}
+	}
+	if d.period.Finish(removed, scene.Grace); d.period.Over() {
+		return nil
 	}
 	return d
 }
@@ -48,11 +69,13 @@ func (d *Denial) symptom(kind verdict.Kind, cause verdict.CauseType) *symptom.Sy
 	r, key := d.Run, d.Run.Track.Key
 	s := &symptom.Symptom{Period: d.period, Run: r, Subject: r.User, Anchor: r.User, Permissions: []event.Permission{r.Permission}}
 	s.Key, s.Cause.Type = symptom.Key{Kind: kind, Subject: r.User}, cause
-	s.Member = fmt.Sprintf("%s%s: %s %s", key.User, key.Pod, key.Permission, key.Name)
+	s.Member = fmt.Sprintf("%s%s: %s %s", key.User, key.Pod, key.Permission, key.Name+string(key.Lacks))
 	if r.User == "" {
 		s.Key.Pod, s.Anchor = r.Refusal.Pod, "pod "+r.Refusal.Pod.String()
 	}
-	if !r.Refusal.ScopeUnknown {
+	if key.Lacks != "" {
+		s.Permissions = nil
+	} else if !r.Refusal.ScopeUnknown {
 		s.Repair.Grant = grantOf(r.Permission, d.namesToGrant())
 	}
 	for _, app := range d.Installs.Apps(r.User) {

@@ -13,7 +13,7 @@ import (
 
 // lostClaim puts denials down to a claimed role or binding that is missing.
 func lostClaim(d *Denial) *symptom.Symptom {
-	during := slices.DeleteFunc(slices.Clone(d.Absences), func(a *Absence) bool { return !a.Claim.Ref.Kind.IsRBAC() || !a.covers(d.Run) })
+	during := slices.DeleteFunc(slices.Clone(d.absences), func(a *Absence) bool { return !a.Claim.Ref.Kind.IsRBAC() || !a.covers(d.Run) })
 	neverUsed := d.Run.User != "" && (d.Run.Before == nil || d.Run.Before.Grant == nil) && !d.Loss.Explains()
 	at := slices.IndexFunc(during, func(a *Absence) bool {
 		if neverUsed {

@@ -6,15 +6,16 @@ import (
 	"analyzerd/internal/correlate/evidence"
 	"analyzerd/internal/correlate/installer"
 	"analyzerd/internal/correlate/symptom"
+	"analyzerd/internal/rbac"
 )
 
 // The first rule that explains a case wins, so those with the strongest evidence come first. The last explains anything.
 var (
 	absenceRules = []func(*Absence) *symptom.Symptom{neverCreated, deletedObject, vanishedObject}
 	denialRules  = []func(*Denial) *symptom.Symptom{
-		ownerFinalizers, ownerDelete, escalation,
+		missingAccount, deadToken, rejectedToken, ownerFinalizers, ownerDelete, escalation,
 		namespaceDeleted, lostClaim, uninstalled, prunedByUpgrade, deletedGrant, editedGrant,
-		scopeWidened, deniedSinceUpgrade, unexplainedLoss, neverGranted, unknownDenial,
+		scopeWidened, deniedSinceUpgrade, deniedSinceNewImage, unexplainedLoss, nearMiss, missingRole, neverGranted, unknownDenial,
 	}
 )
 
@@ -40,11 +41,17 @@ func Explain(scene Scene, runs []*evidence.Run) []*symptom.Symptom {
 		symptoms = append(symptoms, survey.Symptoms()...)
 	}
 	var denials []*symptom.Symptom
+	all := &cases{absences: absences, runs: map[string][]*evidence.Run{}, misses: map[string]*rbac.NearMiss{}}
 	for _, r := range runs {
-		if d := newDenial(scene, r, absences); d != nil {
+		all.runs[r.User] = append(all.runs[r.User], r)
+	}
+	for _, r := range runs {
+		if d := newDenial(scene, r, all); d != nil {
 			denials = append(denials, first(denialRules, d))
 		}
 	}
+	denials = append(denials, stuckWorkloads(scene)...)
+	joinAccounts(absences, denials)
 	joinSiblings(scene, denials)
 	return append(symptoms, denials...)
 }

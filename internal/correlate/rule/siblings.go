@@ -1,9 +1,12 @@
 package rule
 
 import (
+	"slices"
+
 	"analyzerd/internal/correlate/evidence"
 	"analyzerd/internal/correlate/symptom"
 	"analyzerd/internal/correlate/tolerance"
+	"analyzerd/internal/event"
 	"analyzerd/internal/verdict"
 )
 
@@ -12,13 +15,13 @@ import (
 func joinSiblings(scene Scene, denials []*symptom.Symptom) {
 	explained := map[string][]*symptom.Symptom{}
 	for _, s := range denials {
-		if s.Key.Kind != verdict.MissingPermission && s.Cause.Type != verdict.Unknown && !s.Over() {
+		if len(s.Permissions) > 0 && s.Key.Kind != verdict.MissingPermission && s.Cause.Type != verdict.Unknown && !s.Over() {
 			explained[s.Subject] = append(explained[s.Subject], s)
 		}
 	}
 	for _, s := range denials {
 		unexplained := s.Cause.Type == verdict.Unknown || s.Cause.Type == verdict.NeverGranted
-		if !unexplained || s.Run.Track.Key.Admission || s.Joins != nil {
+		if !unexplained || s.Run == nil || s.Run.Track.Key.Admission || s.Joins != nil {
 			continue
 		}
 		for _, sibling := range explained[s.Subject] {
@@ -46,4 +49,26 @@ func sharesCause(scene Scene, r *evidence.Run, sibling *symptom.Symptom) bool {
 		return together || mine.Reads() && other.Reads()
 	}
 	return together && sibling.Cause.Type == verdict.ScopeWidened && informs(mine)
+}
+
+// joinAccounts makes one finding of all that follows from one account's absence:
+// the installer's claim leads, or else the tokens that died with it.
+func joinAccounts(absences []*Absence, denials []*symptom.Symptom) {
+	leads := map[event.Ref][]*symptom.Symptom{}
+	for _, a := range absences {
+		leads[a.Claim.Ref] = append(leads[a.Claim.Ref], a.explained)
+	}
+	for _, cause := range []verdict.CauseType{verdict.AccountDeleted, verdict.Deleted, verdict.Unknown} {
+		for _, s := range denials {
+			account := s.Cause.Object
+			if s.Cause.Type != cause || account.Kind != event.ServiceAccount || s.Over() {
+				continue
+			}
+			if at := slices.IndexFunc(leads[account], func(lead *symptom.Symptom) bool { return lead.End == nil || lead.End.Time >= s.Last }); at >= 0 {
+				s.Join(leads[account][at])
+			} else {
+				leads[account] = append(leads[account], s)
+			}
+		}
+	}
 }

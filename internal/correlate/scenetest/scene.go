@@ -2,6 +2,7 @@
 package scenetest
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -9,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	diff "github.com/google/go-cmp/cmp"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"analyzerd/internal/correlate"
@@ -49,6 +50,9 @@ const Dumped = -1e9
 type Scene struct {
 	Events []event.Event
 	Node   string
+	// Client makes the operator's requests, and Source is the log of its pod.
+	Client *event.Client
+	Source string
 }
 
 func (s *Scene) Add(seconds float64, e event.Event) {
@@ -66,6 +70,9 @@ func (s *Scene) Covers(from, to float64) {
 
 func (s *Scene) Request(seconds float64, r event.Request) *event.Request {
 	r.AuditID, r.Received = event.AuditIDOf(fmt.Append(nil, "id-", len(s.Events))), At(seconds)
+	if s.Client != nil && (r.User == Operator || r.User == "") {
+		r.Agent, r.Client = "cart", s.Client
+	}
 	s.Add(seconds, event.Event{Request: &r})
 	return &r
 }
@@ -94,8 +101,31 @@ func (s *Scene) Denied(p event.Permission, times ...float64) {
 
 func (s *Scene) Logged(logged event.Logged, times ...float64) {
 	for _, seconds := range times {
-		s.Add(seconds, event.Event{Logged: &logged})
-		s.Add(seconds, event.Event{Place: event.Place{Source: "pod"}, Tally: &event.Tally{Content: event.PodLog, Records: 1, First: At(seconds)}})
+		s.Add(seconds, event.Event{Place: s.line(), Logged: &logged})
+		s.Add(seconds, event.Event{Place: event.Place{Source: s.line().Source}, Tally: &event.Tally{Content: event.PodLog, Records: 1, First: At(seconds)}})
+	}
+}
+
+func (s *Scene) line() event.Place {
+	return event.Place{Source: cmp.Or(s.Source, "pod"), Line: int64(len(s.Events) + 1)}
+}
+
+// WorksOn is an ordinary line in the pod's log after a denial.
+func (s *Scene) WorksOn(seconds float64, logged event.Logged) {
+	s.Add(seconds, event.Event{Place: s.line(), Work: &event.Work{After: []event.Logged{logged}}})
+	s.Add(seconds, event.Event{Place: event.Place{Source: s.line().Source}, Tally: &event.Tally{Content: event.PodLog, Records: 1, First: At(seconds)}})
+}
+
+// NewPod makes the operator's next requests come from another pod.
+func (s *Scene) NewPod(version string) {
+	name := fmt.Sprint("cart-", len(s.Events))
+	s.Client = &event.Client{Address: name, Version: version, Pod: name}
+}
+
+// Rejected plays 401s to the operator's pod.
+func (s *Scene) Rejected(times ...float64) {
+	for _, seconds := range times {
+		s.Request(seconds, event.Request{Permission: ListNodes, Code: 401}).Client = &event.Client{Address: s.Client.Address, Version: s.Client.Version}
 	}
 }
 
@@ -175,7 +205,11 @@ func CorrelatorOf(events []event.Event, options correlate.Options) *correlate.Co
 func (s *Scene) Judge(t *testing.T) verdict.Report {
 	t.Helper()
 	report := CorrelatorOf(s.Events, correlate.Defaults()).Judge(correlate.Conditions{})
-	isLog := func(e event.Event) bool { return e.Request != nil || e.Logged != nil }
+	// One client's requests keep their order, and so do the lines of a log that tells of work.
+	works := slices.ContainsFunc(s.Events, func(e event.Event) bool { return e.Work != nil })
+	isLog := func(e event.Event) bool {
+		return e.Request != nil && e.Request.Client == nil || e.Logged != nil && !works
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5 {
 		logs := slices.DeleteFunc(slices.Concat(s.Events, s.Events), func(e event.Event) bool { return !isLog(e) })
@@ -185,8 +219,8 @@ func (s *Scene) Judge(t *testing.T) verdict.Report {
 		}
 		slices.SortFunc(logs, func(a, b event.Event) int { return int(a.Time.Add(delay[a.Place]) - b.Time.Add(delay[b.Place])) })
 		again := CorrelatorOf(append(slices.DeleteFunc(slices.Clone(s.Events), isLog), logs...), correlate.Defaults()).Judge(correlate.Conditions{})
-		if diff := cmp.Diff(report.Findings, again.Findings); diff != "" {
-			t.Fatalf("disorder changed the findings:\n%s", diff)
+		if changes := diff.Diff(report.Findings, again.Findings); changes != "" {
+			t.Fatalf("disorder changed the findings:\n%s", changes)
 		}
 	}
 	return report
@@ -248,8 +282,8 @@ func Equal[T interface {
 	~string | ~int | ~int64 | ~[]event.Permission | ~[]event.Ref | ~[]rbacv1.PolicyRule | ~[]verdict.ScopedRules | ~[]verdict.Finding
 }](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
+	if changes := diff.Diff(want, got); changes != "" {
+		t.Errorf("(-want +got):\n%s", changes)
 	}
 }
 

@@ -23,6 +23,7 @@ type Key struct {
 type Story struct {
 	Key     Key
 	Cause   verdict.Cause
+	Mistake verdict.Mistake
 	Grant   event.Grant
 	Summary func(*verdict.Finding) string
 	Advice  fix.Adviser

@@ -42,6 +42,16 @@ const (
 const (
 	// StartUp is how long a process takes to make its first requests, in no fixed order.
 	StartUp = 2 * time.Second
+	// Opening is how long a process is still starting, and may try out what it can do without.
+	Opening = 30 * time.Second
+	// Restart is the kubelet's shortest wait before it starts a failed container again.
+	Restart = 10 * time.Second
+	// Retry is the longest pause of a program that keeps trying: client-go's is a minute.
+	Retry = 75 * time.Second
+	// Nightly is the longest pause between the runs of a job that are held together.
+	Nightly = 25 * time.Hour
+	// TokenCache is how long an API server still accepts a dead token: ten seconds, and its own cache's lag.
+	TokenCache = 15 * time.Second
 	// Cleanup is how long after an owner's deletion its objects are collected.
 	Cleanup = 2 * time.Minute
 	// Lingering is how long pods, or a namespace, may take to terminate.

@@ -32,9 +32,9 @@ func (d *Decoder) denial(request *event.Request, r *Record, why *ruling, writes 
 	case request.Decision == event.Forbid && why.reasoned && strings.HasPrefix(request.User, "system:node:"):
 		denial.Cause = event.Node
 	case request.Decision == event.Forbid:
-		denial.Cause = event.RBAC
+		denial.Cause, denial.Missing = event.RBAC, refusal.MissingRoles(r.Message, request.Namespace)
 	case request.Decision == "" && byAuthorizer:
-		denial.Cause = stated.Cause
+		denial.Cause, denial.Missing = stated.Cause, stated.Missing
 	case request.Decision == "" && stated.Cause == "" && !writes && !isConnect(request.Subresource):
 		// Admission never sees a read.
 		denial.Cause = event.RBAC
@@ -43,7 +43,7 @@ func (d *Decoder) denial(request *event.Request, r *Record, why *ruling, writes 
 	case stated.Cause != "" && stated.Cause != event.RBAC:
 		// An authorized request whose message quotes the authorizer was refused by something
 		// that lacked a permission itself, so that stays Admission.
-		denial.Cause, denial.Lacking, denial.Owner = stated.Cause, stated.Lacking, stated.Owner
+		denial.Cause, denial.Lacking, denial.Owner, denial.Missing = stated.Cause, stated.Lacking, stated.Owner, stated.Missing
 	}
 	if denial.Owner == nil && (denial.Cause == event.OwnerFinalizers || denial.Unexplained) {
 		denial.Owner = d.blockingOwner(r.RequestBody)

@@ -140,13 +140,13 @@ func (d *Decoder) nativeCaller() *caller {
 	}
 	var r Record
 	c.need(`,"user":`)
-	r.User = nested(c.general()).Field("username")
+	r.takeUser(nested(c.general()))
 	if c.resume(); c.skip(`,"impersonatedUser":`) {
 		r.Impersonated = nested(c.general()).Field("username")
 		c.resume()
 	}
 	if c.skip(`,"sourceIPs":`) {
-		c.general().Skip()
+		r.Address = firstText(nested(c.general()))
 		c.resume()
 	}
 	if c.skip(`,"userAgent":"`) {

@@ -13,6 +13,8 @@ import (
 type Record struct {
 	ID, Stage, URI, Verb      []byte
 	User, Impersonated, Agent []byte
+	// Address is the first of the sourceIPs, and Pod the one to which the user's token is bound.
+	Address, Pod []byte
 	// Group to Name are the objectRef.
 	Group, Resource, Subresource, Namespace, Name []byte
 	// Code and Message are the responseStatus.
@@ -42,7 +44,9 @@ func (r *Record) Take(key []byte, s *jscan.Scanner) bool {
 	case "verb", "Verb":
 		r.Verb = s.Text()
 	case "user", "User":
-		r.User = nested(s).Field("username")
+		r.takeUser(nested(s))
+	case "sourceIPs", "SourceIps":
+		r.Address = firstText(nested(s))
 	case "impersonatedUser", "ImpersonatedUser":
 		r.Impersonated = nested(s).Field("username")
 	case "userAgent", "UserAgent":
@@ -82,6 +86,31 @@ func body(s *jscan.Scanner) []byte {
 		return raw
 	}
 	return nil
+}
+
+func (r *Record) takeUser(s *jscan.Scanner) {
+	for key := range s.Fields() {
+		switch string(key) {
+		case "username":
+			r.User = s.Text()
+		case "extra":
+			for name := range s.Fields() {
+				// Some shippers replace the dots of authentication.kubernetes.io.
+				if bytes.HasPrefix(name, []byte("authentication")) && bytes.HasSuffix(name, []byte("pod-name")) {
+					r.Pod = firstText(s)
+				}
+			}
+		}
+	}
+}
+
+func firstText(s *jscan.Scanner) (first []byte) {
+	for i := range s.Items() {
+		if i == 0 {
+			first = s.Text()
+		}
+	}
+	return first
 }
 
 func (r *Record) takeObjectRef(s *jscan.Scanner) {

@@ -3,7 +3,9 @@ package audit
 import (
 	"bytes"
 	"cmp"
+	"hash/crc32"
 	"net/http"
+	"strconv"
 
 	"analyzerd/internal/event"
 	"analyzerd/internal/parse/jscan"
@@ -29,7 +31,10 @@ type Decoder struct {
 func (d *Decoder) Lend(slab []event.Request) { d.slab = slab }
 
 // caller, target and ruling are the parts of a request that repeat, each on its own.
-type caller struct{ user, impersonator, agent string }
+type caller struct {
+	user, impersonator, agent string
+	client                    *event.Client
+}
 
 type target struct {
 	group, resource, subresource, namespace, name, path string
@@ -54,12 +59,20 @@ func (d *Decoder) Request(r *Record) *event.Request {
 }
 
 func (d *Decoder) caller(r *Record) caller {
-	agent, _, _ := bytes.Cut(r.Agent, []byte("/"))
+	agent, rest, _ := bytes.Cut(r.Agent, []byte("/"))
 	who := caller{user: d.Strings.Of(r.User), agent: d.Strings.Of(agent)}
 	if len(r.Impersonated) > 0 {
 		who.user, who.impersonator = d.Strings.Of(r.Impersonated), who.user
+	} else if len(r.Address) > 0 && (who.user == "" || d.Subjects.Watches(who.user)) {
+		version, _, _ := bytes.Cut(rest, []byte(" "))
+		who.client = &event.Client{Address: d.hashed(r.Address), Version: d.Strings.Of(version), Pod: d.Strings.Of(r.Pod)}
 	}
 	return who
+}
+
+func (d *Decoder) hashed(address []byte) string {
+	var room [8]byte
+	return d.Strings.Of(strconv.AppendUint(room[:0], uint64(crc32.ChecksumIEEE(address)), 36))
 }
 
 func (d *Decoder) target(r *Record) target {
@@ -101,7 +114,8 @@ func (d *Decoder) ruling(r *Record) (why ruling) {
 func (d *Decoder) request(r *Record, who *caller, what *target, why *ruling) *event.Request {
 	verb, writes := d.verb(r.Verb)
 	aboutObject := what.kind != "" && (writes || verb == "get" && what.name != "")
-	if string(r.Stage) == "RequestReceived" || !aboutObject && r.Code != http.StatusForbidden && !d.Subjects.Watches(who.user) && !loadsAuthorizer(r, who, what) {
+	refused := r.Code == http.StatusForbidden || r.Code == http.StatusUnauthorized && who.client != nil
+	if string(r.Stage) == "RequestReceived" || !aboutObject && !refused && !d.Subjects.Watches(who.user) && !loadsAuthorizer(r, who, what) {
 		return nil
 	}
 	if len(d.slab) == 0 {
@@ -113,7 +127,7 @@ func (d *Decoder) request(r *Record, who *caller, what *target, why *ruling) *ev
 	request.User, request.Impersonator, request.Agent, request.Verb = who.user, who.impersonator, who.agent, verb
 	request.Group, request.Resource, request.Subresource = what.group, what.resource, what.subresource
 	request.Namespace, request.Name, request.Path = what.namespace, what.name, what.path
-	request.Code, request.Decision, request.Grant = r.Code, why.decision, why.grant
+	request.Code, request.Decision, request.Grant, request.Client = r.Code, why.decision, why.grant, who.client
 	if writes {
 		d.addWrite(request, r, what.kind)
 	} else if r.ResponseBody != nil && verb == "get" && what.kind.IsRBAC() {

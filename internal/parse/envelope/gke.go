@@ -72,7 +72,14 @@ func (g *gkeEntry) takePayload(s *jscan.Scanner) {
 		case "authenticationInfo":
 			g.record.User = s.Field("principalEmail")
 		case "requestMetadata":
-			g.record.Agent = s.Field("callerSuppliedUserAgent")
+			for key := range s.Fields() {
+				switch string(key) {
+				case "callerSuppliedUserAgent":
+					g.record.Agent = s.Text()
+				case "callerIp":
+					g.record.Address = s.Text()
+				}
+			}
 		case "request":
 			g.record.RequestBody = s.Raw()
 		case "response":

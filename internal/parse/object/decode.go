@@ -204,7 +204,11 @@ func (d *decoder) object(kind event.Kind) *event.Object {
 	case event.CSV:
 		o.Operator = &event.Operator{}
 	}
+	workload := kind.IsWorkload()
 	for key := range d.fields() {
+		if workload {
+			d.workloadField(o, key)
+		}
 		switch string(key) {
 		case "kind":
 			if stated := d.text(); stated != "" && stated != string(kind) && !metadataOnly(kind, stated, "") {

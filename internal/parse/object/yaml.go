@@ -37,13 +37,14 @@ var evidence = shape{
 		"annotations": {targetsAnnotation: nil}, "managedFields": {"time": nil},
 	},
 	"spec": {
+		"template": podTemplate, "jobTemplate": {"spec": {"template": podTemplate}},
 		"replaces":                  nil,
 		"install":                   {"spec": {"permissions": nil, "clusterPermissions": nil}},
 		"customresourcedefinitions": {"owned": {"name": nil, "kind": nil}},
 	},
 	"status": {
 		"phase": nil, "reason": nil, "startTime": nil, "lastUpdateTime": nil,
-		"conditions":        {"type": nil, "status": nil, "lastTransitionTime": nil},
+		"conditions":        {"type": nil, "status": nil, "message": nil, "lastTransitionTime": nil},
 		"bundleLookups":     {"identifier": nil, "replaces": nil},
 		"plan":              {"resolving": nil, "status": nil, "resource": {"group": nil, "kind": nil, "name": nil}},
 		"requirementStatus": {"kind": nil, "name": nil, "status": nil, "message": nil, "dependents": {"status": nil, "message": nil}},

@@ -102,6 +102,9 @@ func TestReader(t *testing.T) {
 	} {
 		var got []string
 		for _, e := range readAll(t, text, true) {
+			if e.Logged == nil {
+				continue
+			}
 			got = append(got, fmt.Sprintf("%d %s %s guessed=%v rules=%d", e.Place.Line, e.Logged.Cause, e.Time.UTC().Format(time.DateTime), e.Logged.TimeGuessed, len(e.Logged.Lacking)))
 		}
 		if !slices.Equal(got, want) {

@@ -2,7 +2,10 @@
 package podlog
 
 import (
+	"bytes"
+	"cmp"
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -30,6 +33,11 @@ type Reader struct {
 	Guessed bool       `json:"guessed,omitempty"`
 	// Zoned is the latest time that needed no guess.
 	Zoned event.Time `json:"zoned,omitempty"`
+	// First is the time of the first line that had one.
+	First event.Time `json:"first,omitempty"`
+	// Kubelet says that a node was refused, so that the denials which name no user are the node's too.
+	Kubelet    bool        `json:"kubelet,omitempty"`
+	Unanswered *unanswered `json:"unanswered,omitempty"`
 	// Held is an escalation whose rules may go on in the next line.
 	Held *event.Event `json:"held,omitempty"`
 }
@@ -37,21 +45,42 @@ type Reader struct {
 // Read appends the events that a line completes. They share no memory with its text.
 func (r *Reader) Read(dst []event.Event, l Line) []event.Event {
 	denials := refusal.Find(l.Text)
-	r.keepTime(&l, len(denials) > 0)
+	if len(denials) == 0 && tellsOfRejectedToken(l.Text) && !r.isKubelet(&l, "") {
+		denials = []event.Denial{{Cause: event.Unauthorized}}
+	}
+	if r.keepTime(&l, len(denials) > 0); len(denials) == 0 {
+		dst = r.noteWork(dst, &l)
+	}
 	if r.Held != nil {
 		dst, denials = r.resume(dst, &l, denials)
 	}
 	for i, denial := range denials {
-		e := event.Event{
-			Cluster: l.Cluster, Node: l.Node, Time: r.Last, Place: l.Place,
-			Logged: &event.Logged{Denial: denial, Pod: l.Pod, TimeGuessed: r.Guessed},
-		}
+		e := event.Event{Cluster: l.Cluster, Node: l.Node, Time: r.Last, Place: l.Place, Logged: r.logged(denial, &l)}
+		r.await(e.Logged)
 		dst = append(r.Flush(dst), e)
 		if i == len(denials)-1 && denial.Cause == event.Escalation && refusal.Unfinished(l.Text) {
 			dst, r.Held = dst[:len(dst)-1], new(e)
 		}
 	}
 	return dst
+}
+
+func (r *Reader) logged(denial event.Denial, l *Line) *event.Logged {
+	if r.isKubelet(l, denial.User) && denial.User == "" && denial.Cause == event.RBAC {
+		denial.Cause = event.Node
+	}
+	return &event.Logged{
+		Denial: denial, Pod: l.Pod, TimeGuessed: r.Guessed,
+		Opening: r.Last.Known() && r.Last.Sub(r.First) <= opening, Fatal: isFatal(l.Text),
+	}
+}
+
+func (r *Reader) isKubelet(l *Line, refused string) bool {
+	if l.Pod.Name != "" {
+		return false
+	}
+	r.Kubelet = r.Kubelet || strings.HasPrefix(refused, "system:node:") || bytes.Contains(headOf(l.Text), []byte(" kubelet["))
+	return r.Kubelet
 }
 
 // Holding reports whether a refusal waits for its next line.
@@ -98,6 +127,7 @@ func (r *Reader) keepTime(l *Line, matters bool) {
 		}
 	}
 	if at.Known() {
+		r.First = cmp.Or(r.First, at)
 		if r.Last, r.Guessed = at, guessed; !guessed {
 			r.Zoned = at
 		}

@@ -33,7 +33,7 @@ func readForbidden(c *cursor) (event.Denial, bool) {
 	}
 	denial := event.Denial{Cause: event.Admission, Name: name}
 	named := setTarget(&denial.Permission, target)
-	if !readEscalation(c, &denial) && !readReason(c, &denial) {
+	if !readEscalation(c, &denial) && !readReason(c, &denial) && !readMissingAccount(c, &denial) {
 		// Any other reason counts only for what can be a resource, not for "access" or "this".
 		plural := strings.HasSuffix(target, "s") && !strings.HasSuffix(target, "ss") && target != "this"
 		if !named || c.ahead(1) == "" || !plural && (name == "" || denial.Group == "") {

@@ -15,6 +15,9 @@ func readAuthorizer(c *cursor) (event.Denial, bool) {
 			*c = again
 		}
 	}
+	if ok {
+		denial.Missing = readMissingRoles(c, denial.Namespace)
+	}
 	return denial, ok
 }
 

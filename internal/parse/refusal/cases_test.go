@@ -39,7 +39,7 @@ func recordedCases(tb testing.TB) (cases []recordedCase) {
 func stated(got []event.Denial, want []event.Denial) []event.Denial {
 	kept := []event.Denial{}
 	for i, d := range got {
-		d.ScopeUnknown, d.Lacking, d.Owner = false, nil, nil
+		d.ScopeUnknown, d.Lacking, d.Owner, d.Missing = false, nil, nil, nil
 		if d.Cause != event.RBAC && i < len(want) {
 			d.Verb, d.Namespace = "", ""
 			if want[i].User == "" {
