@@ -45,10 +45,14 @@ func keep(value json.RawMessage, keys shape) (json.RawMessage, error) {
 		return value, nil
 	case json.Unmarshal(value, &members) == nil:
 		return keepMembers(members, keys)
-	case json.Unmarshal(value, &entries) != nil:
-		// What is not shaped as expected may hold anything.
-		return json.RawMessage("null"), nil
+	case json.Unmarshal(value, &entries) == nil:
+		return keepInEach(entries, keys)
 	}
+	// What is not shaped as expected may hold anything.
+	return json.RawMessage("null"), nil
+}
+
+func keepInEach(entries []map[string]json.RawMessage, keys shape) (json.RawMessage, error) {
 	kept := make([]json.RawMessage, len(entries))
 	for i, entry := range entries {
 		var err error
