@@ -59,6 +59,8 @@ func TestPastedObjects(t *testing.T) {
 		"a fence":          {fenced, []string{role(2)}},
 		"in a list item":   {"1. Apply\n" + indented(fenced) + "2. Wait", []string{role(3)}},
 		"a bug report":     {"It fails:\n```\n" + klogStart + refused + "\n```\nWith\n" + fenced + "Why?", []string{role(7), "3 rbac list secrets"}},
+		"from a page":      {strings.ReplaceAll("$ oc get x\n"+pastedRole, " ", "\u00a0"), []string{role(2)}},
+		"colours":          {"\x1b[32mme@host\x1b[0m:~$ k get x\n" + pastedRole, []string{role(2)}},
 		"CRLF":             {strings.ReplaceAll("\ufeffSee\n"+fenced, "\n", "\r\n"), []string{role(3)}},
 		"JSON":             {"~~~json\n" + pretty(asJSON) + "\n~~~", []string{role(2)}},
 		"a session":        {"$ kubectl get -o yaml\n" + pastedRole + "me@host:~$ k get -o json\n" + asJSON + "\n[me@host x]# ", []string{role(2), role(9)}},
@@ -115,6 +117,9 @@ func TestWrappedRefusalsReadAsWholeOnes(t *testing.T) {
 	wrappers := map[string]func(string, int) []string{
 		"terminal": atColumn,
 		"page":     atSpaces,
+		"padded": func(line string, width int) []string {
+			return strings.Split(strings.Join(atColumn(line, width), "  \n"), "\n")
+		},
 		"trimmed": func(line string, width int) []string {
 			lines := atColumn(line, width)
 			for i := range lines {

@@ -27,13 +27,27 @@ var (
 	promptStart = regexp.MustCompile(`\A(?:\([^)]*\) )?(?:[\w.~/-]*[$%>❯]|(?:\[[^\]]*\] ?|[\w.-]+@\S+(?: \S+)? ?|PS [^>]*)[$%>#]|kubectl|oc)(?:\s|\z)`)
 	rootGet     = regexp.MustCompile(`\A# (?:kubectl|oc) (?:.* )?get `)
 	// objectLine matches how an outermost line of YAML or JSON starts.
-	objectLine = regexp.MustCompile(`\A(?:[\w./-]+:(?:\s|\z)|[-#.{}\[\]"])`)
+	objectLine   = regexp.MustCompile(`\A(?:[\w./-]+:(?:\s|\z)|[-#.{}\[\]"])`)
+	colour       = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+	noBreakSpace = []byte("\u00a0")
 )
 
 // longestPrompt is how much of a line's start is matched.
 const longestPrompt = 200
 
+// undecorated drops a terminal's colours, and takes a page's no-break spaces for spaces.
+func undecorated(text []byte) []byte {
+	if bytes.IndexByte(text, 0x1b) >= 0 {
+		text = colour.ReplaceAll(text, nil)
+	}
+	if bytes.Contains(text, noBreakSpace) {
+		text = bytes.ReplaceAll(text, noBreakSpace, []byte(" "))
+	}
+	return text
+}
+
 func splitIndent(line []byte) (indent int, content []byte) {
+	line = undecorated(line)
 	content = bytes.TrimLeft(line, " \t")
 	return len(line) - len(content), bytes.TrimSpace(content[:min(len(content), longestPrompt)])
 }

@@ -15,6 +15,8 @@ const maxUnused = 1 << 20
 // HoldsObjects reports whether the start of a file has objects among other text. A file
 // that starts as a log has none, whatever its program printed, and neither has a plain dump.
 func HoldsObjects(head []byte) bool {
+	whole := len(head) < lookahead
+	head = undecorated(head)
 	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
 	if podlog.StartsWithTime(first) {
 		return false
@@ -23,7 +25,7 @@ func HoldsObjects(head []byte) bool {
 	_, _ = io.Copy(io.Discard, NewReader(bytes.NewReader(head), func(objects io.Reader, _ int64) (bool, error) {
 		size, err := io.Copy(io.Discard, objects)
 		// The head's last line may be cut, and so seem to be no part of a dump.
-		found = found || size < int64(bytes.LastIndexByte(head, '\n')) || len(head) < lookahead && size < int64(len(head))
+		found = found || size < int64(bytes.LastIndexByte(head, '\n')) || whole && size < int64(len(head))
 		return true, err
 	})) // Reading from memory does not fail.
 	return found
@@ -43,7 +45,7 @@ func (r *Reader) opensObjects() bool {
 		}
 		size += len(line)
 	}
-	return object.LooksLikeDump(ahead[:size])
+	return object.LooksLikeDump(undecorated(ahead[:size]))
 }
 
 func (r *Reader) takeObjects() error {
@@ -81,6 +83,7 @@ func (o *objectRun) Read(p []byte) (int, error) {
 		if o.unread, o.err = o.from.next(); len(o.text) <= maxUnused {
 			o.text = append(o.text, o.unread...)
 		}
+		o.unread = undecorated(o.unread)
 	}
 	n := copy(p, o.unread)
 	o.unread = o.unread[n:]

@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"analyzerd/internal/parse/podlog"
-	"analyzerd/internal/parse/refusal"
 )
 
 const (
@@ -35,21 +34,10 @@ func (p *paragraph) add(line []byte, out *bytes.Buffer) {
 }
 
 func (p *paragraph) flush(out *bytes.Buffer) {
-	if p.lines > 1 && mayHoldRefusal(p.text) {
+	if p.lines > 1 {
 		out.Write(unwrap(p.text))
 	} else {
 		out.Write(p.text)
 	}
 	p.text, p.lines = p.text[:0], 0
-}
-
-// mayHoldRefusal keeps stack traces and the like from the cost of unwrap.
-func mayHoldRefusal(text []byte) bool {
-	text = bytes.ReplaceAll(text, []byte("\r"), nil)
-	for _, glue := range []string{"", " "} {
-		if refusal.Hinted(bytes.ReplaceAll(text, []byte("\n"), []byte(glue))) {
-			return true
-		}
-	}
-	return false
 }

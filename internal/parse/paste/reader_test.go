@@ -27,7 +27,7 @@ func FuzzReader(f *testing.F) {
 		read := func(r io.Reader) []byte {
 			out, err := io.ReadAll(NewReader(r, func(objects io.Reader, before int64) (bool, error) {
 				taken, err := io.ReadAll(objects)
-				if rest := strings.SplitAfterN(text, "\n", int(before)+1)[before]; !strings.HasPrefix(rest, string(taken)) {
+				if rest := strings.SplitAfterN(text, "\n", int(before)+1)[before]; !strings.HasPrefix(string(undecorated([]byte(rest))), string(taken)) {
 					t.Fatalf("%q is not after line %d", taken, before)
 				}
 				return used, err

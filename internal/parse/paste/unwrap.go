@@ -14,7 +14,11 @@ import (
 func unwrap(text []byte) []byte {
 	var lines [][]byte
 	for line := range bytes.Lines(text) {
-		lines = append(lines, bytes.TrimRight(line, "\r\n"))
+		// Some terminals pad the lines that are copied, and some trim them.
+		lines = append(lines, bytes.TrimRight(line, " \t\r\n"))
+	}
+	if !mayHoldRefusal(lines) {
+		return text
 	}
 	best, most := text, 0
 	for _, layout := range layouts {
@@ -23,6 +27,11 @@ func unwrap(text []byte) []byte {
 		}
 	}
 	return best
+}
+
+// mayHoldRefusal keeps stack traces and the like from the cost of trying each layout.
+func mayHoldRefusal(lines [][]byte) bool {
+	return refusal.Hinted(bytes.Join(lines, nil)) || refusal.Hinted(bytes.Join(lines, []byte(" ")))
 }
 
 // rejoin puts each message that gains by it on its first line, and leaves its other lines blank.
