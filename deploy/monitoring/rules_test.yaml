@@ -44,7 +44,7 @@ tests:
         exp_alerts:
           - exp_labels: {cluster: prod, id: f1, severity: critical}
             exp_annotations:
-              summary: An object that an installed operator needs is gone.
+              summary: An object that a workload needs is gone.
               description: missing-object, cause deleted, subject operator, plan widgets/install-1, namespace widgets
               link: http://b:9744/#finding-f1
               runbook: docs/runbooks.md#analyzerdmissingobject

@@ -33,7 +33,6 @@ func TestWatch(t *testing.T) {
 	central, forwarders := s.runCentral(t, kube)
 	daemons := []*harness.Daemon{s.daemon, oneOfSeveral, withoutAudit, central}
 
-	awaitLimit(t, s.daemon, "OLM is not installed", true)
 	together(t, subtests{
 		"without OLM, never granted": s.neverGranted,
 		"without OLM, role edited":   func(t *testing.T) { s.handMadeRoleLost(t, "narrowed", verdict.Edited) },
@@ -41,7 +40,12 @@ func TestWatch(t *testing.T) {
 	})
 	s.olm = s.InstallOLM(t)
 	for _, daemon := range daemons {
-		awaitLimit(t, daemon, "OLM is not installed", false)
+		harness.Await(t, patience, "the watch of plans", func() error {
+			if !slices.ContainsFunc(daemon.Report(t).Coverage.Clusters, func(c verdict.Cluster) bool { return c.SeesPlans }) {
+				return errors.New("no cluster's plans are seen")
+			}
+			return nil
+		})
 	}
 
 	lie := expected{kind: verdict.LyingPlan, cause: verdict.NeverCreated}

@@ -24,7 +24,7 @@ func newCollectCommand() *cobra.Command {
 		Use:   "collect [flags] DIR",
 		Short: "Write the dump of a cluster's objects that replay wants",
 		Long: `Collect writes a cluster's roles, bindings, service accounts and namespaces to
-DIR/` + dumpName + `, with OLM's objects where OLM is installed. It reads no Secret, and
+DIR/` + dumpName + `, with what installers recorded, if any did. It reads no Secret, and
 leaves out the fields that may hold one. It collects no logs: save those first.
 
 A kind that the account may not list is left out; this command and the report both say so.

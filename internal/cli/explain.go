@@ -44,8 +44,8 @@ The exit status is 0 if the target was explained, and 2 if it is unknown or the 
   # What was this account allowed and denied?
   analyzerd explain sa/widgets/widget-operator audit.log
 
-  # Each step of a plan, as the daemon sees it now
-  analyzerd explain --daemon http://localhost:9744 installplan/widgets/install-6fgb5`,
+  # The same, as the daemon sees it now
+  analyzerd explain --daemon http://localhost:9744 sa/widgets/widget-operator`,
 		RunE: e.run,
 	}
 	e.input.register(cmd)

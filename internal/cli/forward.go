@@ -45,7 +45,7 @@ SIGTERM sends what waits, stores a checkpoint and exits with status 0.`,
 		Example: `  analyzerd forward --cluster prod --kafka.brokers kafka:9092 --kafka.topic analyzerd \
     --state-dir /var/lib/analyzerd /var/log/kubernetes /var/log/pods
 
-  # Once for each cluster: InstallPlans, CSVs and RBAC from the API
+  # Once for each cluster: its objects, from the API
   analyzerd forward --cluster prod --node watch --kafka.brokers kafka:9092 --kafka.topic analyzerd --kube`,
 		RunE: f.run,
 	}

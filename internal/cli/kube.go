@@ -21,7 +21,7 @@ type kubeFlags struct {
 }
 
 func (k *kubeFlags) register(flags *pflag.FlagSet) {
-	flags.BoolVar(&k.on, "kube", false, "read InstallPlans, CSVs, service accounts and RBAC from the cluster's API")
+	flags.BoolVar(&k.on, "kube", false, "read RBAC, service accounts and what installers recorded from the cluster's API")
 	k.registerCluster(flags, "; implies --kube")
 }
 

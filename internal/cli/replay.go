@@ -8,7 +8,7 @@ func newReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay [flags] PATH...",
 		Short: "Analyze collected logs and dumps, and print the report",
-		Long: `Replay reads audit logs, pod logs and dumps of InstallPlans, CSVs and RBAC, and says what
+		Long: `Replay reads audit logs, pod logs and dumps of a cluster's objects, and says what
 went wrong, who did it, what proves it and how to mend it.
 
 ` + pathHelp + `

@@ -43,9 +43,10 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "analyzerd",
 		Short: "Tell why a Kubernetes operator lost an object or a permission, with proof",
-		Long: `analyzerd reads API server audit logs and operator pod logs, and holds them against
-what OLM's InstallPlans claim. It never writes to a cluster.`,
+		Long: `analyzerd reads API server audit logs, pod logs and a cluster's objects. It tells why a workload
+lost an object or a permission, who did it, and the smallest fix. It never writes to a cluster.`,
 		Example: `  analyzerd replay must-gather.tar.gz
+  analyzerd collect evidence && analyzerd replay audit.log evidence
   analyzerd replay --kube audit.log
   kubectl logs deploy/my-operator | analyzerd denials -
   analyzerd run --state-dir /var/lib/analyzerd /var/log/kubernetes /var/log/pods`,

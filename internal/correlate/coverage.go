@@ -17,7 +17,7 @@ func (c *Correlator) coverage(scene rule.Scene, limits []string, overflow int64)
 	seesPlans, ofClaims := scene.Installs.Coverage()
 	cluster := verdict.Cluster{
 		Name: c.cluster, Clock: scene.Clock.UTC(), AuditEvents: known.Records[event.AuditLog], Servers: []verdict.Server{},
-		SeesPlans: seesPlans, SeesRBACWrites: scene.SeesRBACWrites(),
+		SeesPlans: seesPlans, LacksPlans: !seesPlans && len(ofClaims) > 0, SeesRBACWrites: scene.SeesRBACWrites(),
 	}
 	for _, server := range known.SortedServers() {
 		extent := server.Spans.Extent()

@@ -22,13 +22,13 @@ var (
 	findingInfo      = metric.Gauge("analyzerd_finding_info", "1 for each open finding that is not silenced, worst first up to a cap.",
 		"id", "kind", "cause", "cluster", "target_namespace", "subject", "plan")
 	findingInfoOverflow = metric.Gauge("analyzerd_finding_info_overflow", "Open findings past the cap, which have no series of their own.")
-	claims              = metric.Gauge("analyzerd_claims", "Steps of InstallPlans, by verdict.", "verdict")
+	claims              = metric.Gauge("analyzerd_claims", "Installers' claims, by verdict.", "verdict")
 
 	evictions = metric.Counter("analyzerd_evictions_total", "Records that were forgotten to bound memory.")
 	overflow  = metric.Counter("analyzerd_overflow_total", "Findings and plans that were left out past their caps.")
 	limits    = metric.Gauge("analyzerd_coverage_limits", "Sentences in the report that say what the input cannot show.")
 
-	seesPlans      = metric.Gauge("analyzerd_cluster_sees_plans", "1 if some source shows the cluster's InstallPlans.", "cluster")
+	seesPlans      = metric.Gauge("analyzerd_cluster_sees_plans", "1 if some source shows the cluster's plans. Absent where no installer is seen.", "cluster")
 	seesRBACWrites = metric.Gauge("analyzerd_cluster_sees_rbac_writes", "1 if the cluster's audit log shows writes to RBAC objects.", "cluster")
 	auditEvents    = metric.Counter("analyzerd_cluster_audit_events_total", "The cluster's audit events, those from before a restart included.", "cluster")
 	lastAuditEvent = metric.Gauge("analyzerd_cluster_last_audit_event_timestamp_seconds", "Event time of the cluster's newest audit event, if it has one.", "cluster")
@@ -85,7 +85,9 @@ func collectCoverage(out chan<- prometheus.Metric, coverage *verdict.Coverage) {
 	out <- overflow.Of(float64(coverage.Overflow))
 	out <- limits.Of(float64(len(coverage.Limits)))
 	for _, cluster := range coverage.Clusters[:min(len(coverage.Clusters), maxClusterSeries)] {
-		out <- seesPlans.If(cluster.SeesPlans, cluster.Name)
+		if cluster.SeesPlans || cluster.LacksPlans {
+			out <- seesPlans.If(cluster.SeesPlans, cluster.Name)
+		}
 		out <- seesRBACWrites.If(cluster.SeesRBACWrites, cluster.Name)
 		out <- auditEvents.Of(float64(cluster.AuditEvents), cluster.Name)
 		var last time.Time

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	unrelated = "it is not an audit log, a pod log or a dump of InstallPlans, CSVs or RBAC"
+	unrelated = "it is not an audit log, a pod log or a dump of RBAC or of installs"
 	// mostNamed is how many files of one sort a message names; the rest are counted.
 	mostNamed = 20
 )
@@ -141,7 +141,7 @@ func (s *Summary) NothingUsable(inputs []string) error {
 	case len(warnings) > 0:
 		return fmt.Errorf("%s:\n  %s", what, strings.Join(warnings, "\n  "))
 	case s.Skipped > 0:
-		return fmt.Errorf("%s: no file there is an audit log, a pod log or a dump of InstallPlans, CSVs or RBAC (%d looked at)", what, s.Skipped)
+		return fmt.Errorf("%s: no file there is an audit log, a pod log or a dump of RBAC or of installs (%d looked at)", what, s.Skipped)
 	}
 	return fmt.Errorf("%s: it is empty", what)
 }

@@ -131,7 +131,7 @@ func (p *renderer) update(r *verdict.Report) error {
 	c := content{
 		Revision: next.revision, Headline: headline(r), Tone: toneOf(r), Checked: checked(r), Limits: r.Coverage.Limits,
 		Worst: worst, MoreOpen: max(0, len(byGroup[open])-mostWorst), Suspects: byPlan(suspects(r)),
-		Kinds: verdict.Kinds(), Chart: newChart(&r.Coverage, short),
+		Kinds: kindsFound(r), Chart: newChart(&r.Coverage, short),
 	}
 	clusters, namespaces := map[string]bool{}, map[string]bool{}
 	for _, g := range groups {
@@ -166,6 +166,12 @@ func (p *renderer) update(r *verdict.Report) error {
 	next.content = c
 	*p = next
 	return nil
+}
+
+func kindsFound(r *verdict.Report) []verdict.Kind {
+	return slices.DeleteFunc(slices.Clone(verdict.Kinds()), func(kind verdict.Kind) bool {
+		return !slices.ContainsFunc(r.Findings, func(f verdict.Finding) bool { return f.Kind == kind })
+	})
 }
 
 func renderPart[View findingView | planClaims](next *renderer, old map[string]*part, name, id string, view View) (*part, error) {

@@ -34,8 +34,7 @@ func Markdown(w io.Writer, r *verdict.Report) error {
 		m.block("## What this input cannot show")
 		m.list(mapped(r.Coverage.Limits, prose))
 	}
-	m.block("Written by analyzerd, which holds OLM's InstallPlans against the audit log. Times are UTC. " +
-		"A snapshot or dump is the saved output of `kubectl get`.")
+	m.block("Written by analyzerd. Times are UTC. A snapshot or dump is what `analyzerd collect` or `kubectl get` saved.")
 	return m.out.Flush()
 }
 

@@ -72,7 +72,7 @@ func tally(claims []verdict.Claim) string {
 // claimTotals sums up the plans' steps. One that OLM has not carried out claims nothing.
 func claimTotals(steps []verdict.Claim) string {
 	claims := slices.DeleteFunc(slices.Clone(steps), func(c verdict.Claim) bool { return !event.Step{Status: c.Claimed}.Claims() })
-	text := "No InstallPlan claim was checked."
+	text := "No claim was checked."
 	if len(claims) > 0 {
 		text = fmt.Sprintf("Checked %s of %s: %s.", count(len(claims), "claim"), count(len(byPlan(claims)), "InstallPlan"), tally(claims))
 	}

@@ -196,7 +196,11 @@ func checked(r *verdict.Report) []string {
 	if first, last := sourceSpan(c.Sources); !first.IsZero() {
 		sentence += ", " + span(first, last)
 	}
-	sentences := []string{claimTotals(r.Claims), sentence + "."}
+	var sentences []string
+	if len(r.Claims) > 0 {
+		sentences = append(sentences, claimTotals(r.Claims))
+	}
+	sentences = append(sentences, sentence+".")
 
 	add(&skipped, c.Unreadable, "unreadable record", "")
 	add(&skipped, c.SkippedFiles, "file", " with no log or object in "+english.PluralWord(int(c.SkippedFiles), "it", "them"))

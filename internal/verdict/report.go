@@ -93,9 +93,11 @@ type Cluster struct {
 	Clock       time.Time `json:"clock,omitzero"`
 	AuditEvents int64     `json:"auditEvents"`
 	// SeesPlans and SeesRBACWrites say whether claims can be checked at all.
-	SeesPlans      bool     `json:"seesPlans"`
-	SeesRBACWrites bool     `json:"seesRBACWrites"`
-	Servers        []Server `json:"servers"`
+	SeesPlans      bool `json:"seesPlans"`
+	SeesRBACWrites bool `json:"seesRBACWrites"`
+	// LacksPlans says that an installer is at work, and no source shows its plans.
+	LacksPlans bool     `json:"lacksPlans,omitempty"`
+	Servers    []Server `json:"servers"`
 }
 
 // Server is the audit log of one API server.

@@ -39,7 +39,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: An object that an installed operator needs is gone.
+          summary: An object that a workload needs is gone.
           description: *finding
           link: *link
           runbook: docs/runbooks.md#analyzerdmissingobject

@@ -92,7 +92,7 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: An object that an installed operator needs is gone.
+            summary: An object that a workload needs is gone.
             description: *finding
             link: *link
             runbook: docs/runbooks.md#analyzerdmissingobject

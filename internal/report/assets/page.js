@@ -31,7 +31,7 @@ function filter() {
 
   const filtering = words.length + chosen.length > 0;
   const shown = (name) => `${all(`.${name}:not([hidden])`).length} of ${all(`.${name}`).length} ${name}s`;
-  const matches = filtering ? `${shown("finding")}, ${shown("plan")}` : "";
+  const matches = filtering ? (byId("plans") ? ["finding", "plan"] : ["finding"]).map(shown).join(", ") : "";
   if (byId("matches").textContent !== matches) byId("matches").textContent = matches;
   byId("clear").hidden = !filtering;
 }

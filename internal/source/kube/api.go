@@ -55,11 +55,7 @@ type unreadable string
 func (u unreadable) Error() string { return string(u) }
 
 func notServed(info event.KindInfo) unreadable {
-	text := "The cluster does not serve " + qualified(info)
-	if info.Group == event.OLMGroup {
-		return unreadable(text + ": OLM is not installed, so the API shows none of its claims.")
-	}
-	return unreadable(text + ", so claims about them cannot be checked against the API.")
+	return unreadable("The cluster does not serve " + qualified(info) + ", so claims about them cannot be checked against the API.")
 }
 
 func notAllowed(verb string, info event.KindInfo) unreadable {

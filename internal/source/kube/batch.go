@@ -80,5 +80,9 @@ func (b *batch) caveat() unreadable {
 
 // kindNotice gives the reason why a kind is not read. An empty one withdraws it.
 func kindNotice(kind event.Kind, reason unreadable) event.Event {
+	// A cluster without OLM is ordinary, and lacks nothing.
+	if info, _ := kind.Info(); info.Group == event.OLMGroup && reason == notServed(info) {
+		reason = ""
+	}
 	return event.Event{Notice: &event.Notice{Key: "kube/" + string(kind), Kind: kind, Text: string(reason)}}
 }

@@ -11,7 +11,7 @@ import (
 	"analyzerd/internal/event"
 )
 
-var errNothingReadable = errors.New("the account may list neither RBAC, service accounts nor OLM's objects in all namespaces")
+var errNothingReadable = errors.New("the account may list neither RBAC nor service accounts in all namespaces")
 
 // Snapshot emits a cluster's objects once, dated as a replayed dump is.
 func Snapshot(ctx context.Context, config *rest.Config, emit func([]event.Event)) error {

@@ -122,11 +122,11 @@ func TestKindsArePickedUpOnceServedAndAllowed(t *testing.T) {
 	cluster.noOLM = true
 	cluster.denies = func(p event.Permission) bool { return p.Resource == "roles" && p.Verb == "watch" }
 	source, seen := cluster.watched()
-	seen.awaitNotice(t, "kube/InstallPlan", "OLM is not installed")
 	seen.awaitNotice(t, "kube/Role", "may not watch roles.rbac.authorization.k8s.io")
 	seen.awaitListing(t, binding.Kind)
 	seen.awaitState(t, role, "unknown")
 	seen.await(t, "readiness", func() bool { return source.Health().Ready })
+	seen.await(t, "no notice about OLM", func() bool { return len(seen.notices) == 1 })
 
 	cluster.put(plan)
 	cluster.with(func() { cluster.noOLM, cluster.denies = false, func(event.Permission) bool { return false } })
@@ -191,7 +191,7 @@ func TestOnlyTheProbeReachesAServerThatIsNotReady(t *testing.T) {
 
 func TestASecondRunSaysEverythingAnew(t *testing.T) {
 	cluster := newFakeAPI(t)
-	cluster.noOLM = true
+	cluster.denies = func(p event.Permission) bool { return p.Resource == "installplans" }
 	cluster.put(role)
 	source := cluster.newSource()
 	for range 2 {
@@ -200,7 +200,7 @@ func TestASecondRunSaysEverythingAnew(t *testing.T) {
 		go func() { done <- source.Run(ctx, nil, seen) }()
 		seen.awaitListing(t, role.Kind)
 		seen.awaitState(t, role, "present")
-		seen.awaitNotice(t, "kube/InstallPlan", "OLM is not installed")
+		seen.awaitNotice(t, "kube/InstallPlan", "may not list")
 		cancel()
 		if err := <-done; err != nil {
 			t.Fatal(err)
