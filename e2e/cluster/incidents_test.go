@@ -143,7 +143,8 @@ func (s *stage) neverGranted(t *testing.T) {
 	listServices := request{method: http.MethodGet, route: "/api/v1/namespaces/scraper/services"}
 
 	finding := awaitFinding(t, s.daemon, account.Namespace, pod.retrying(listServices), expected{kind: verdict.MissingPermission, cause: verdict.NeverGranted})
-	s.applyFix(t, finding, pod, listServices, pod.rights(t).and(event.Permission{Verb: "list", Resource: "services"}))
+	informer := pod.rights(t).and(event.Permission{Verb: "list", Resource: "services"}).and(event.Permission{Verb: "watch", Resource: "services"})
+	s.applyFix(t, finding, pod, listServices, informer)
 }
 
 func (s *stage) ownerFinalizers(t *testing.T) {
