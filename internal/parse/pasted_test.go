@@ -60,6 +60,7 @@ func TestPastedObjects(t *testing.T) {
 		"in a list item":   {"1. Apply\n" + indented(fenced) + "2. Wait", []string{role(3)}},
 		"a bug report":     {"It fails:\n```\n" + klogStart + refused + "\n```\nWith\n" + fenced + "Why?", []string{role(7), "3 rbac list secrets"}},
 		"from a page":      {strings.ReplaceAll("$ oc get x\n"+pastedRole, " ", "\u00a0"), []string{role(2)}},
+		"a page alone":     {strings.ReplaceAll(pastedRole, " ", "\u00a0"), []string{role(1)}},
 		"colours":          {"\x1b[32mme@host\x1b[0m:~$ k get x\n" + pastedRole, []string{role(2)}},
 		"CRLF":             {strings.ReplaceAll("\ufeffSee\n"+fenced, "\n", "\r\n"), []string{role(3)}},
 		"JSON":             {"~~~json\n" + pretty(asJSON) + "\n~~~", []string{role(2)}},

@@ -30,6 +30,8 @@ var (
 	objectLine   = regexp.MustCompile(`\A(?:[\w./-]+:(?:\s|\z)|[-#.{}\[\]"])`)
 	colour       = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 	noBreakSpace = []byte("\u00a0")
+	// noBreakLayout matches a no-break space where YAML needs a space: in an indent or after a key.
+	noBreakLayout = regexp.MustCompile(`(?m)^[ -]*(?:\w+:)?\x{a0}`)
 )
 
 // longestPrompt is how much of a line's start is matched.

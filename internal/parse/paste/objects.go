@@ -13,19 +13,24 @@ import (
 const maxUnused = 1 << 20
 
 // HoldsObjects reports whether the start of a file has objects among other text. A file
-// that starts as a log has none, whatever its program printed, and neither has a plain dump.
+// that starts as a log has none, whatever its program printed, and neither has a plain
+// dump, unless it was copied from a page.
 func HoldsObjects(head []byte) bool {
 	whole := len(head) < lookahead
+	copied := bytes.Contains(head, noBreakSpace) && noBreakLayout.Match(head)
 	head = undecorated(head)
 	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
 	if podlog.StartsWithTime(first) {
 		return false
 	}
-	found := false
+	found, dumpSize := false, len(head)
+	if !whole {
+		// The head's last line may be cut, and so seem to be no part of a dump.
+		dumpSize = bytes.LastIndexByte(head, '\n')
+	}
 	_, _ = io.Copy(io.Discard, NewReader(bytes.NewReader(head), func(objects io.Reader, _ int64) (bool, error) {
 		size, err := io.Copy(io.Discard, objects)
-		// The head's last line may be cut, and so seem to be no part of a dump.
-		found = found || size < int64(bytes.LastIndexByte(head, '\n')) || whole && size < int64(len(head))
+		found = found || copied || size < int64(dumpSize)
 		return true, err
 	})) // Reading from memory does not fail.
 	return found
