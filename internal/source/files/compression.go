@@ -43,7 +43,7 @@ func openLayer(r io.Reader, magic []byte) (io.ReadCloser, error) {
 		layer, err := gzip.NewReader(r)
 		return io.NopCloser(layer), err // Its Close only repeats what Read has said.
 	case isXz(magic):
-		layer, err := xz.ReaderConfig{DictCap: MaxWindow}.NewReader(r)
+		layer, err := xz.ReaderConfig{DictCap: MaxWindow}.NewReader(&wholeXz{r: r})
 		return io.NopCloser(layer), err
 	case isBzip2(magic):
 		return io.NopCloser(bzip2.NewReader(r)), nil
@@ -53,4 +53,23 @@ func openLayer(r io.Reader, magic []byte) (io.ReadCloser, error) {
 		return nil, err
 	}
 	return layer.IOReadCloser(), nil
+}
+
+// wholeXz fails at the end of a stream without a footer. The library takes a cut between blocks for the end.
+type wholeXz struct {
+	r io.Reader
+	// last is the last two bytes that are no padding.
+	last [2]byte
+}
+
+func (w *wholeXz) Read(p []byte) (int, error) {
+	n, err := w.r.Read(p)
+	read := bytes.TrimRight(p[:n], "\x00")
+	for _, b := range read[max(0, len(read)-2):] {
+		w.last = [2]byte{w.last[1], b}
+	}
+	if err == io.EOF && string(w.last[:]) != "YZ" {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
 }
