@@ -92,7 +92,7 @@ func TestToleranceOfLogs(t *testing.T) {
 			editAt(s, 20, "")
 			s.Node = "other"
 			s.Covers(-otherServerSilentFor, 15-otherServerSilentFor)
-		}, 86_390, unexplained, 86_410, edited},
+		}, 86_400, unexplained, 86_420, edited},
 
 		{"AuthorizerLoad", func(s *Scene, listedAfterDenial float64) {
 			s.Covers(0, 99)

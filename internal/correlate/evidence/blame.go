@@ -86,7 +86,7 @@ func (v *View) NamespaceLoss(namespace event.Ref, loss *Loss) (*Remark, Blame) {
 	}
 	span := loss.Span()
 	span.First = span.First.Add(-tolerance.Lingering)
-	if made := v.Life(namespace).Last(span.First, loss.Span().First.Add(tolerance.ClockSkew+tolerance.Propagation), facts.Created); made != nil {
+	if made := v.Life(namespace).Last(span.First, loss.Span().First.Add(tolerance.ClockSkew+tolerance.CacheLag), facts.Created); made != nil {
 		span.First = made.Time
 	}
 	removal := v.Removal(namespace, span.First, event.AfterLogs+1)

@@ -37,7 +37,7 @@ func (v *View) inquire(ref event.Ref, w window, until event.Time, keeps func(*ev
 	if had := q.Had; had != nil && had.Time.Known() {
 		q.window = q.window.after(instant{max(had.Start(), had.Still), clockOf(had)})
 	}
-	if lacks := q.Lacks; lacks != nil {
+	if lacks := q.Lacks; lacks != nil && !mayBeMended(life, lacks, w) {
 		q.window, q.proven = q.window.before(instantOf(lacks.Cite, lacks.Node)), !w.precedes(lacks)
 		if listing := v.Listing(ref.Kind, ref.Namespace); lacks.Watched && q.Had != nil && listing != nil && listing.Since <= q.Had.Time {
 			q.window = q.window.after(instant{lacks.Time.Add(-tolerance.Propagation), elsewhere}) // An unbroken watch shows each write at once.
@@ -46,7 +46,7 @@ func (v *View) inquire(ref event.Ref, w window, until event.Time, keeps func(*ev
 	changes := life.History()
 	for i := range changes {
 		c := &changes[i]
-		remade := c.Op != facts.Created || life.Last(0, c.Time, facts.Deleted) != nil
+		remade := c.Op != facts.Created || remakes(life, c)
 		if !c.Op.Writes() || !remade || !q.window.holds(c) {
 			continue
 		}
@@ -54,7 +54,7 @@ func (v *View) inquire(ref event.Ref, w window, until event.Time, keeps func(*ev
 		if left != nil && (keeps(left.Body) || q.isAfterBreak(c)) {
 			continue
 		}
-		q.proven = q.proven || left != nil && left == q.Lacks
+		q.proven = q.proven || left != nil && left == q.Lacks && !mayBeMended(life, left, w)
 		q.suspects = append(q.suspects, Suspect{Moment: Moment{Change: *c}, Ref: ref, Doubtful: c.Op == facts.Attempted})
 	}
 	q.addUnseen(v, life)
@@ -80,7 +80,7 @@ func findBreakage(versions []*facts.Change, w window, until event.Time, keeps fu
 	var b Breakage
 	for _, c := range versions {
 		switch good := keeps(c.Body); {
-		case good && !w.precedes(c) && (b.Lacks == nil || c.Time < w.core().Last.Add(-tolerance.Propagation)):
+		case good && !w.precedes(c) && (b.Lacks == nil || heardBy(c, w.to[0])):
 			b = Breakage{Had: c}
 		case good && b.Lacks != nil:
 			b.Mended = c
@@ -92,6 +92,13 @@ func findBreakage(versions []*facts.Change, w window, until event.Time, keeps fu
 		}
 	}
 	return b
+}
+
+// mayBeMended reports whether a write of unknown content can have followed a broken version within the window.
+func mayBeMended(life *facts.Life, broken *facts.Change, w window) bool {
+	return broken.Op.Audited() && slices.ContainsFunc(life.Changes, func(c facts.Change) bool {
+		return c.Op.Writes() && c.Op != facts.Deleted && c.Body == nil && w.holds(&c) && mayPrecede(broken, &c)
+	})
 }
 
 // leftBy finds the version that the first of the changes left behind: its own body, or a dump's with no write between.
@@ -165,7 +172,7 @@ func (v *View) traceAggregation(q *inquiry, r *Run) {
 			traced = append(traced, s)
 			continue
 		}
-		w := between(instant{s.Start().Add(-tolerance.CacheLag + tolerance.Propagation), s.Node}, instant{s.Time, s.Node})
+		w := between(instant{s.Start(), s.Node}, instant{s.Time, s.Node})
 		sources, doubt := v.sourcesOf(s.Ref, w, r)
 		if s.Doubtful = true; len(sources) == 0 && len(q.suspects) == 1 {
 			sources = []Suspect{s}

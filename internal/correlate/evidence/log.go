@@ -42,11 +42,18 @@ func apiServers(coverage *facts.Coverage) []*facts.Server {
 // Gap says what keeps the logs from showing every write of a window; "" if nothing does.
 // The witness is the API server whose log must not even pause.
 func (v *View) Gap(window facts.Span, witness string) string {
+	return v.gap(func(string) facts.Span { return window }, witness)
+}
+
+// gap is Gap for a window that each server's clock dates differently.
+func (v *View) gap(windowOn func(node string) facts.Span, witness string) string {
 	if v.Coverage.Partial() {
 		return "this is only a part of the cluster's audit log"
 	}
-	near, witnessed := window.Widen(tolerance.Serving), false
+	witnessed := false
 	for _, server := range v.servers {
+		window := windowOn(server.Node)
+		near := window.Widen(tolerance.Serving)
 		for _, hole := range server.Holes {
 			if hole.Widen(tolerance.Propagation).Overlaps(window) {
 				return fmt.Sprintf("the audit log has a hole at that time (%s at %s)", hole.Reason, hole.Place)

@@ -94,33 +94,31 @@ func (v *View) explain(r *Run, loss Loss) *Loss {
 		case gone == nil:
 		case !timely:
 			unseen = append(unseen, gone)
-		case gone.Deleted == nil || gone.explains(r):
+		case gone.Deleted == nil || v.stands(gone, r):
 			certain = append(certain, gone)
 		default:
 			possible = append(possible, gone)
 		}
 	}
 	if certain == nil {
+		loss.window = v.pastReplacements(r, &loss)
 		v.findEdit(r, &loss)
 	}
 	switch first := loss.first(); {
 	case certain != nil:
 		loss.Gone = slices.Concat(certain, possible)
-		loss.Blame = v.Deleter(loss.Gone[0])
+		if loss.Blame = v.Deleter(certain[0]); certain[0].Deleted != nil {
+			loss.Blame = blame(loss.Suspects, v.unseenReturn(certain[0], r))
+		}
 	case loss.Lacks == nil && possible != nil && first != nil && (first.Op == facts.Deleted || loss.Contested()):
 		// The clocks cannot tell whether it came first, or it was undone to no avail: it is one suspect among the edits.
+		slices.SortStableFunc(possible, func(a, b *Absence) int { return TrueFirst(a.Ref == first.Ref, b.Ref == first.Ref) })
 		loss.Gone, loss.Edited = possible, event.Ref{}
 	case unseen != nil && (loss.Edited.Name == "" || loss.Lacks == nil && r.End == nil):
 		// An edit of unknown content is not blamed where the grant is gone in a way that the log missed.
 		loss.Gone, loss.Edited, loss.Blame = unseen, event.Ref{}, Blame{}
 	}
 	return &loss
-}
-
-// explains reports whether a deletion surely came before the first denial, and stood until the last.
-func (a *Absence) explains(r *Run) bool {
-	refused := instantOf(r.Lost.Cite, r.Lost.Node).on(a.Deleted.Node)
-	return a.Deleted.Start() <= refused.First.Add(tolerance.InFlight) && (a.Back == nil || a.End().Add(tolerance.CacheLag) >= r.Last)
 }
 
 // absenceBehind finds an absence that may have begun in the window or, if not timely, one that only a later dump shows.
@@ -165,8 +163,15 @@ func (v *View) findEdit(r *Run, loss *Loss) {
 			continue
 		}
 		v.traceAggregation(q, r)
-		for _, s := range q.suspects {
-			q.doubt = cmp.Or(q.doubt, v.Gap(q.window.core(), s.Node))
+		if forgotRemaking(v.Life(q.ref), loss.Span()) {
+			q.doubt = forgottenWrites
+		}
+		for i, s := range q.suspects {
+			// Only a busy authorizer would have allowed a request so long after it.
+			if use := loss.LastUse; !q.proven && use != nil && s.Op != facts.Deleted && s.Time.Add(tolerance.Propagation) < askedAt(use).on(s.Node).First {
+				q.suspects[i].Doubtful = true
+			}
+			q.doubt = cmp.Or(q.doubt, v.gap(q.window.logged, s.Node))
 		}
 		if q.proven {
 			loss.Edited, loss.Breakage, suspects, doubt = q.ref, q.Breakage, q.suspects, q.doubt

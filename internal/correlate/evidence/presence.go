@@ -71,7 +71,7 @@ func (v *View) Moments(ref event.Ref, expected Expected) (moments []Moment, outd
 			moments = append(moments, Moment{Change: sweep.Change, Swept: true})
 		}
 	}
-	return SortMoments(v.appendUses(moments, ref)), outdated
+	return untangle(SortMoments(v.appendUses(moments, ref))), outdated
 }
 
 // SortMoments orders moments by time.
@@ -89,7 +89,7 @@ func (v *View) appendUses(moments []Moment, ref event.Ref) []Moment {
 	for _, track := range tracks[:min(len(tracks), mostTracks)] {
 		for _, mark := range track.Allowed {
 			if mark.Grant != nil && (mark.Grant.Binding == ref || mark.Grant.Role == ref) {
-				moments = append(moments, Moment{Change: facts.Change{Cite: mark.Cite, Op: Used, Writer: facts.Writer{User: track.Key.User}}})
+				moments = append(moments, Moment{Change: facts.Change{Cite: mark.Cite, Op: Used, Node: mark.Node, Writer: facts.Writer{User: track.Key.User}}})
 			}
 		}
 	}
@@ -196,9 +196,9 @@ func (a *Absence) endedBy(m *Moment) bool {
 	case facts.Sighted:
 		return a.Shown != nil || since > tolerance.CacheLag || a.isNewLife(m)
 	case Used:
-		return since > tolerance.CacheLag
+		return since > tolerance.CacheLag && (a.Deleted == nil || heardBy(&a.Deleted.Change, endOf(&m.Change)))
 	}
-	return since > tolerance.Propagation
+	return since > tolerance.Propagation && (a.Deleted == nil || !mayPrecede(&m.Change, &a.Deleted.Change))
 }
 
 func (a *Absence) isNewLife(m *Moment) bool {

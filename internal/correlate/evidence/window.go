@@ -38,7 +38,7 @@ type window struct{ from, to []instant }
 
 // between is the window from a time at which a request was allowed to one at which it was refused.
 func between(allowed, refused instant) window {
-	allowed.Time, refused.Time = allowed.Add(-tolerance.Propagation), refused.Add(tolerance.InFlight)
+	allowed.Time, refused.Time = allowed.Add(-tolerance.CacheLag), refused.Add(tolerance.InFlight)
 	return window{[]instant{allowed}, []instant{refused}}
 }
 
@@ -57,21 +57,26 @@ func (w window) on(node string) facts.Span {
 	return span
 }
 
-// core is the window as its instants are dated, for the question whether the logs are whole.
-func (w window) core() facts.Span {
-	span := facts.Span{First: w.from[0].Add(tolerance.Propagation), Last: w.to[0].Add(-tolerance.InFlight)}
-	for _, i := range w.from[1:] {
-		span.First = max(span.First, i.Time)
-	}
-	for _, i := range w.to[1:] {
-		span.Last = min(span.Last, i.Time)
-	}
-	return facts.Span{First: min(span.First, span.Last), Last: max(span.First, span.Last)}
+// logged is the stretch of a node's log that holds every write of the window.
+func (w window) logged(node string) facts.Span {
+	span := w.on(node)
+	return facts.Span{First: min(span.First, span.Last), Last: max(span.First, span.Last).Add(tolerance.SlowAnswer)}
 }
 
 // precedes and follows report whether a change is surely outside the window.
 func (w window) precedes(c *facts.Change) bool { return c.Start() > w.on(clockOf(c)).Last }
 func (w window) follows(c *facts.Change) bool  { return c.Time < w.on(clockOf(c)).First }
 func (w window) holds(c *facts.Change) bool    { return !w.precedes(c) && !w.follows(c) }
+
+// mayPrecede reports whether one change can have taken effect before another, however they are dated.
+func mayPrecede(a, b *facts.Change) bool { return a.Start() <= endOf(b).on(clockOf(a)).Last }
+
+// heardBy reports whether even a busy authorizer knew of a change when it answered a request.
+func heardBy(c *facts.Change, request instant) bool {
+	return c.Time.Add(tolerance.CacheLag) < request.on(clockOf(c)).First
+}
+
+func endOf(c *facts.Change) instant { return instantOf(c.Cite, c.Node) }
+func askedAt(m *facts.Mark) instant  { return instantOf(m.Cite, m.Node) }
 
 func clockOf(c *facts.Change) string { return instantOf(c.Cite, c.Node).node }

@@ -25,6 +25,8 @@ type Trim struct {
 	Span
 	// Writer is empty unless one writer made them all.
 	Writer Writer `json:"writer,omitzero"`
+	// Remade says that a create or a delete is among them.
+	Remade bool `json:"remade,omitempty"`
 }
 
 // The caps on one object's record.
@@ -75,7 +77,7 @@ func (c *Change) repeats(before *Change) bool {
 func (l *Life) trim(at int) {
 	c := &l.Changes[at]
 	if l.Ref.Kind.IsRBAC() && c.Op.Writes() {
-		trim := Trim{Span: Span{c.Start(), max(c.Time, c.Still)}}
+		trim := Trim{Span: Span{c.Start(), max(c.Time, c.Still)}, Remade: c.Op == Created || c.Op == Deleted}
 		if c.Still == 0 {
 			trim.Writer = c.Writer
 		}
@@ -98,6 +100,7 @@ func (l *Life) noteTrim(trim Trim) {
 		if trims[near].Last = max(trims[near].Last, trims[near+1].Last); trims[near].Writer != trims[near+1].Writer {
 			trims[near].Writer = Writer{}
 		}
+		trims[near].Remade = trims[near].Remade || trims[near+1].Remade
 		trims = slices.Delete(trims, near+1, near+2)
 	}
 	l.Trims = trims

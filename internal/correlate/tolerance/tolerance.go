@@ -12,6 +12,8 @@ const (
 	Propagation = time.Second
 	// CacheLag is how long a busy authorizer, a watch or a controller may still show what was before a write.
 	CacheLag = 5 * time.Second
+	// SlowAnswer is how long after a write took effect it may be answered, and so logged.
+	SlowAnswer = 5 * time.Second
 	// ClockSkew is how far apart the clocks of two machines of one cluster may be.
 	ClockSkew = 5 * time.Second
 	// Rounding is the precision of the times in an object; audit events have microseconds.
