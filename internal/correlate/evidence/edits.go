@@ -35,7 +35,7 @@ func (v *View) inquire(ref event.Ref, w window, until event.Time, keeps func(*ev
 	life := v.Life(ref)
 	q := inquiry{ref: ref, window: w, Breakage: findBreakage(versionsOf(life), w, until, keeps)}
 	if had := q.Had; had != nil && had.Time.Known() {
-		q.window = q.window.after(instant{max(had.Start(), had.Still), clockOf(had)})
+		q.window = q.window.after(instant{had.Start(), clockOf(had)}).after(instant{had.Still.Add(-tolerance.SlowAnswer), v.untoldClock()})
 	}
 	if lacks := q.Lacks; lacks != nil && !mayBeMended(life, lacks, w) {
 		q.window, q.proven = q.window.before(instantOf(lacks.Cite, lacks.Node)), !w.precedes(lacks)
@@ -130,7 +130,7 @@ func (q *inquiry) isAfterBreak(c *facts.Change) bool {
 func (q *inquiry) addUnseen(v *View, life *facts.Life) {
 	span, evicted := q.window.on(elsewhere), v.Forgotten.Grants
 	for _, sweep := range v.SweepsOf(q.ref.Kind) {
-		if !q.window.holds(&sweep.Change) || q.proven || outlived(life, sweep.Time) {
+		if !q.window.holds(&sweep.Change) || q.proven || v.outlived(life, &sweep.Change) {
 			continue
 		}
 		if may, _ := v.takes(sweep, q.ref, v.Installers.Labels(q.ref)); may {
@@ -140,7 +140,7 @@ func (q *inquiry) addUnseen(v *View, life *facts.Life) {
 	if life != nil {
 		evicted = life.Evicted
 		for _, trim := range life.Trims {
-			if trim.Overlaps(q.trimmable(v)) && (len(q.suspects) == 0 || trim.Writer != q.suspects[0].Writer) {
+			if trim.Overlaps(q.window.on(v.untoldClock())) && (len(q.suspects) == 0 || trim.Writer != q.suspects[0].Writer) {
 				q.doubt = forgottenWrites
 			}
 		}
@@ -150,18 +150,28 @@ func (q *inquiry) addUnseen(v *View, life *facts.Life) {
 	}
 }
 
-// trimmable is the window by the clock of a write that no longer says whose it was.
-func (q *inquiry) trimmable(v *View) facts.Span {
+// untoldClock is the clock behind a time that does not say whose it is.
+func (v *View) untoldClock() string {
 	if len(v.servers) == 1 {
-		return q.window.on(v.servers[0].Node)
+		return v.servers[0].Node
 	}
-	return q.window.on(elsewhere)
+	return elsewhere
 }
 
-// outlived reports whether an object is shown to exist after a time, without having been made again.
-func outlived(life *facts.Life, t event.Time) bool {
-	next := life.First(t.Add(tolerance.ClockSkew), event.AfterLogs, facts.Created, facts.Edited, facts.Touched, facts.Conflicted, facts.Deleted, facts.Sighted)
-	return next != nil && life.First(t, next.Time, facts.Created) == nil && (next.Body == nil || next.Body.Created < t)
+// outlived reports whether an object is shown to exist after a sweep, without having been made again.
+func (v *View) outlived(life *facts.Life, sweep *facts.Change) bool {
+	at := slices.IndexFunc(life.History(), func(c facts.Change) bool {
+		return c.Op != facts.Attempted && c.Op != facts.Gone && !mayPrecede(&c, sweep)
+	})
+	if at < 0 {
+		return false
+	}
+	next, since := &life.Changes[at], instant{sweep.Start(), sweep.Node}
+	if next.Body != nil && next.Body.Created.Known() {
+		return next.Body.Created.Add(tolerance.Rounding) < since.on(v.untoldClock()).First
+	}
+	back, meanwhile := remaking(life, sweep), window{[]instant{since}, []instant{endOf(next)}}
+	return (back == nil || !mayPrecede(back, next)) && !forgotRemaking(life, meanwhile.on(elsewhere)) && v.gap(meanwhile.logged, sweep.Node) == ""
 }
 
 // traceAggregation replaces the aggregation controller's writes by those that it carried over.

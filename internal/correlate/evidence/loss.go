@@ -24,7 +24,12 @@ type Loss struct {
 	Blame
 
 	window window
+	// mended holds when the binding or the role was put right while the denials went on.
+	mended map[event.Ref]instant
 }
+
+// windowOf is when the binding or the role must have been broken, if it is the cause.
+func (l *Loss) windowOf(ref event.Ref) window { return l.window.after(l.mended[ref]) }
 
 // Span is when the grant must have been lost.
 func (l *Loss) Span() facts.Span { return l.window.on(elsewhere) }
@@ -36,17 +41,16 @@ func (l *Loss) Explains() bool { return l.Gone != nil || l.Edited.Name != "" }
 func (v *View) LossBehind(r *Run) *Loss {
 	var unexplained *Loss
 	for _, former := range v.formerGrants(r) {
+		former.mended = map[event.Ref]instant{}
 		loss := v.explain(r, former)
 		// Whoever broke it first is not behind the denials that follow its mending.
 		for loss.Mended != nil && loss.Mended.Time.Known() && loss.Mended.Time.Add(tolerance.CacheLag+tolerance.ClockSkew) < r.Last {
-			former.window = window{
-				from: []instant{instantOf(loss.Mended.Cite, loss.Mended.Node)},
-				to:   []instant{instantOf(r.Latest.Cite, r.Latest.Node)},
-			}
-			mended := loss.Mended
-			if loss = v.explain(r, former); loss.Mended != nil && loss.Mended.Time <= mended.Time {
+			mend := instant{loss.Mended.Start(), clockOf(loss.Mended)}
+			if mend.Time <= former.mended[loss.Edited].Time {
 				break
 			}
+			former.mended[loss.Edited], former.window.to = mend, []instant{askedAt(r.Latest)}
+			loss = v.explain(r, former)
 		}
 		if loss.Explains() {
 			return loss
@@ -90,7 +94,7 @@ func (v *View) formerGrants(r *Run) []Loss {
 func (v *View) explain(r *Run, loss Loss) *Loss {
 	var certain, possible, unseen []*Absence
 	for _, ref := range [...]event.Ref{loss.Binding, loss.Role} {
-		switch gone, timely := v.absenceBehind(ref, r, loss.window); {
+		switch gone, timely := v.absenceBehind(ref, r, loss.windowOf(ref)); {
 		case gone == nil:
 		case !timely:
 			unseen = append(unseen, gone)
@@ -126,6 +130,7 @@ func (v *View) absenceBehind(ref event.Ref, r *Run, w window) (gone *Absence, ti
 	moments, _ := v.Moments(ref, Expected{Labels: v.Installers.Labels(ref), Forgotten: v.Forgotten.Sightings > 0})
 	span := w.on(elsewhere)
 	for _, a := range Absences(ref, moments, span.First, span.First) {
+		a.again = slices.DeleteFunc(a.again, func(c facts.Change) bool { return between(instant{}, askedAt(r.Latest)).precedes(&c) })
 		undone := a.Back != nil && a.End().Add(tolerance.Propagation) < instantOf(r.Lost.Cite, r.Lost.Node).on(clockOf(&a.Back.Change)).First
 		switch {
 		case undone, a.Before == nil && a.Deleted == nil:
@@ -149,8 +154,8 @@ func (v *View) findEdit(r *Run, loss *Loss) {
 	if r.End != nil {
 		until = r.End.Time
 	}
-	role := v.inquire(loss.Role, loss.window, until, func(body *event.Object) bool { return r.AllowedBy(body.Rules) })
-	binding := v.inquire(loss.Binding, loss.window, until, func(body *event.Object) bool {
+	role := v.inquire(loss.Role, loss.windowOf(loss.Role), until, func(body *event.Object) bool { return r.AllowedBy(body.Rules) })
+	binding := v.inquire(loss.Binding, loss.windowOf(loss.Binding), until, func(body *event.Object) bool {
 		_, named := rbac.Names(body, r.User, loss.Group)
 		return named && body.RoleRef == loss.Role
 	})

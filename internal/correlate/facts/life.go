@@ -61,7 +61,7 @@ type Change struct {
 	Writer
 	Agent string `json:"agent,omitempty"`
 	Node  string `json:"node,omitempty"`
-	// Received is when a write came in. It took effect between then and Time.
+	// Received is when a request for a role or a binding came in. It took effect between then and Time.
 	Received event.Time `json:"received,omitempty"`
 	// Body is the object afterwards (before, for Deleted). Of a Document it holds only the metadata.
 	Body *event.Object `json:"body,omitempty"`

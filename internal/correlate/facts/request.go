@@ -190,7 +190,7 @@ func (s *Store) noteObjectRequest(cite Cite, node string, r *event.Request) {
 		// A generated ClusterRoleBinding's create states a namespace, and so passes a filter that drops the rest.
 		policy.AccountClusterWrites = policy.AccountClusterWrites || r.Namespace == "" && strings.HasPrefix(r.User, event.AccountPrefix)
 	}
-	if op.Writes() && info.Kind.IsRBAC() {
+	if info.Kind.IsRBAC() {
 		change.Received = r.Received
 	}
 	s.Coverage.Policy.Conflicts = s.Coverage.Policy.Conflicts || r.Code == http.StatusConflict
