@@ -151,7 +151,49 @@ func TestToleranceOfWorkloads(t *testing.T) {
 		s.Write(20, OLM+"|olm", "delete", BindingRef)
 		s.Denied(ListNodes, 25, lastDenial)
 	}
+	const probing = "pending missing-permission unknown"
+	listPods := event.Permission{Verb: "list", Resource: "pods"}
+	line := event.Logged{Denial: event.Denial{Cause: event.RBAC, User: Operator, Permission: ListNodes}}
+	// starts plays two pods, each of which works, is refused, and works again.
+	starts := func(s *Scene, refusedAfter, worksAfter float64) {
+		s.Covers(0, 999)
+		for _, start := range []float64{0, 300} {
+			s.NewPod("v1")
+			s.Allowed(listPods, TheGrant, start)
+			s.Denied(ListNodes, start+refusedAfter)
+			s.Allowed(listPods, TheGrant, start+refusedAfter+worksAfter)
+		}
+	}
 	RunEdges(t, []Edge{
+		{"Opening", func(s *Scene, refusedAfter float64) { starts(s, refusedAfter, 1) }, 29.5, probing, 30.5, lacking},
+
+		{"Restart", func(s *Scene, worksAfter float64) { starts(s, 1, worksAfter) }, 9.5, probing, 10.5, lacking},
+
+		{"Retry", func(s *Scene, pause float64) {
+			for _, seconds := range []float64{0, pause} {
+				s.Logged(line, seconds)
+				s.WorksOn(seconds+2, line)
+			}
+		}, 74, lacking, 76, probing},
+
+		{"Nightly", func(s *Scene, hours float64) {
+			s.Covers(0, 30*3600)
+			for _, seconds := range []float64{0, hours * 3600} {
+				s.NewPod("v1")
+				s.Denied(ListNodes, seconds)
+			}
+		}, 24.9, lacking, 25.1, ""},
+
+		// Five seconds of that are the clocks' skew.
+		{"TokenCache", func(s *Scene, acceptedAfterDeletion float64) {
+			s.Covers(0, 200)
+			s.NewPod("v1")
+			s.Allowed(ListNodes, TheGrant, 5, 20+acceptedAfterDeletion)
+			s.Write(20, "alice", "delete", AccountRef)
+			s.Write(21, "bob", "create", AccountRef)
+			s.Rejected(Every(10, 50, 190)...)
+		}, 19.5, "open rejected-token account-recreated alice", 21.5, "open rejected-token unknown"},
+
 		{"StartUp", func(s *Scene, namespacedBefore float64) {
 			s.Covers(0, 99)
 			s.Allowed(event.Permission{Verb: "list", Resource: "pods", Namespace: "shop"}, nil, 20-namespacedBefore)

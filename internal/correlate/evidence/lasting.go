@@ -72,7 +72,8 @@ func (v *View) diedOf(r *Run, allowed []facts.Mark) bool {
 
 // InForce reports whether a run's permission is proven lost for the grace, though the denials
 // did not last, and how that loss ended. Standing says that it is proven lost still.
-func (v *View) InForce(r *Run, loss *Loss) (lasted, standing bool, end *Remark) {
+// Removed says how the workload's install or account went, if it did.
+func (v *View) InForce(r *Run, loss *Loss, removed *Remark) (lasted, standing bool, end *Remark) {
 	if r.Before == nil || r.OtherName || r.Track.Key.Admission || r.Before.Grant == nil && !loss.Explains() {
 		return false, false, nil
 	}
@@ -90,7 +91,9 @@ func (v *View) InForce(r *Run, loss *Loss) (lasted, standing bool, end *Remark) 
 	answer, given := v.Decide(r.Request())
 	end = Earliest(end, given)
 	retired := v.Retirement(r.Track)
-	switch {
+	switch gone := Earliest(retired, removed); {
+	case gone != nil && !gone.Time.Known():
+		return false, false, nil // A dump does not say when, so it may have gone with the permission.
 	case retired != nil && retired.Time.Sub(r.Start) < tolerance.Cleanup:
 		return false, false, nil // The old pods of a rollout.
 	case end != nil:

@@ -113,6 +113,10 @@ func TestOneDenialIsEnoughForAProvenLoss(t *testing.T) {
 		{"another binding gives it", refusedOnce("delete", func(s *Scene) { s.Dump(Dumped, role, other) }), "", nil},
 		{"an edit of unknown content proves nothing", refusedOnce("patch", func(*Scene) {}), "", nil},
 		{"it is put back", refusedOnce("delete", func(s *Scene) { s.Write(100, "bob", "create", BindingRef) }), "resolved rbac-regression deleted alice", nil},
+		{"a dump shows that its account went, and not when", refusedOnce("delete", func(s *Scene) {
+			s.Dump(Dumped, role)
+			s.Add(Dumped, event.Event{Listing: &event.Listing{Kind: event.ServiceAccount, Since: At(Dumped)}})
+		}), "", nil},
 		{"the old pod of a rollout", refusedOnce("delete", func(s *Scene) {
 			s.NewPod("v2")
 			s.Allowed(listPods, TheGrant, 40)

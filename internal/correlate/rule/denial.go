@@ -52,7 +52,7 @@ func newDenial(scene Scene, r *evidence.Run, all *cases) *Denial {
 		d.Loss, d.Pruning = loss, scene.Installs.Pruning(r, loss)
 	}
 	if (!r.Lasting || r.Quiet) && d.Pruning == nil {
-		if lasted, standing, end := scene.InForce(r, d.Loss); lasted && standing {
+		if lasted, standing, end := scene.InForce(r, d.Loss, removed); lasted && standing {
 			d.period.Lasting, d.period.End = true, nil
 		} else if lasted {
 			d.period.Lasting, d.period.End = true, evidence.Earliest(r.End, end)
