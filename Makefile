@@ -6,7 +6,7 @@ BENCH   := $(addprefix bench-,replay daemon kube kafka)
 # The binary is static. One setting for all targets also lets them share Go's build cache.
 export CGO_ENABLED := 0
 
-.PHONY: build demo demo-live test lint manifests dist e2e bench $(E2E) $(BENCH)
+.PHONY: build demo demo-live test test-race lint manifests dist e2e bench $(E2E) $(BENCH)
 .NOTPARALLEL:
 
 build:
@@ -21,6 +21,10 @@ demo-live:
 
 test:
 	go test ./...
+
+# The race detector needs cgo, and so a C compiler. It is ten times slower, so the long sweeps are cut short.
+test-race:
+	CGO_ENABLED=1 go test -race -short ./...
 
 lint:
 	go vet -tags e2e ./...

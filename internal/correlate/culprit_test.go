@@ -25,6 +25,9 @@ var (
 
 // The actor of any finding is the culprit or nobody. Where whole, orderly logs single the culprit out, it is the culprit.
 func TestTheActorIsTheCulpritOrNobody(t *testing.T) {
+	if testing.Short() {
+		*histories = min(*histories, 100)
+	}
 	var failed []*trial
 	counts := map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {

@@ -168,6 +168,9 @@ func (e endless) Read(p []byte) (int, error) {
 }
 
 func TestAnOverlongRecordIsRefusedWithoutBeingHeld(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow, and the race detector changes what is allocated")
+	}
 	const size = 8 * MaxRecord
 	for _, opening := range []string{"", auditLine(2)[:100], stamp + " stdout F "} {
 		var before, after runtime.MemStats

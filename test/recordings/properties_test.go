@@ -29,6 +29,9 @@ func recordings(t *testing.T) []string {
 	if len(folders) == 0 {
 		t.Fatal("no recording found")
 	}
+	if testing.Short() {
+		return slices.DeleteFunc(folders, func(name string) bool { return !strings.HasPrefix(name, "lying") })
+	}
 	return folders
 }
 
