@@ -77,6 +77,6 @@ func heardBy(c *facts.Change, request instant) bool {
 }
 
 func endOf(c *facts.Change) instant { return instantOf(c.Cite, c.Node) }
-func askedAt(m *facts.Mark) instant  { return instantOf(m.Cite, m.Node) }
+func askedAt(m *facts.Mark) instant { return instantOf(m.Cite, m.Node) }
 
 func clockOf(c *facts.Change) string { return instantOf(c.Cite, c.Node).node }

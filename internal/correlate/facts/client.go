@@ -142,8 +142,8 @@ func (c *Client) await(key TrackKey, mark Mark) Mark {
 	if c == nil {
 		return mark
 	}
-	others := slices.DeleteFunc(c.Recent, func(d RecentDenial) bool { return d.Key == key })
-	c.Recent = append(others[max(0, len(others)-mostRecent+1):], RecentDenial{key, mark.Time})
+	c.Recent = slices.DeleteFunc(c.Recent, func(d RecentDenial) bool { return d.Key == key })
+	c.Recent = append(c.Recent[max(0, len(c.Recent)-mostRecent+1):], RecentDenial{key, mark.Time})
 	mark.Opening = c.starting(mark.Time)
 	return mark
 }
