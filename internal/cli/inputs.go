@@ -90,14 +90,14 @@ func (i *inputFlags) replay(cmd *cobra.Command, paths []string) (*fleet.Fleet, *
 	if len(names) == 0 {
 		return nil, nil, errNoInput(cmd)
 	}
-	limitMemory(i.analysis.scaled(replayMemory(1)))
+	limitReplay()
 	collectAfter(replayGrowth)
 	options := i.analysis.Options
 	options.JoinUnnamed = true
 	judge := fleet.New(options)
 	summary, err := i.paths.read(cmd, in, func(events []event.Event) error {
 		judge.Apply(events)
-		limitMemory(i.analysis.scaled(replayMemory(judge.Len())))
+		limitReplay()
 		return nil
 	})
 	if err != nil {

@@ -3,11 +3,12 @@ package cli
 import (
 	"os"
 	"runtime/debug"
+	"runtime/metrics"
 
 	"analyzerd/internal/correlate"
 )
 
-// The soft memory limits grow with the clusters, because Go collects without pause
+// The soft memory limits grow with the state, because Go collects without pause
 // once the live heap is above its limit. They leave room for what Go does not count.
 
 // fleetMemory keeps a daemon of many clusters within 512 MiB.
@@ -18,13 +19,19 @@ func daemonMemory(clusters int) int64 {
 	return min(fleetMemory, (24+64*int64(max(1, clusters)))<<20)
 }
 
-// replayMemory keeps a replay of one cluster within 256 MiB.
-func replayMemory(clusters int) int64 { return (100 + 100*int64(max(1, clusters))) << 20 }
+// replayMemory keeps a replay within 128 MiB while its state is small, and leaves a larger one room to work in.
+func replayMemory(live int64) int64 { return max(108<<20, live*7/4+16<<20) }
 
-// How far the heap may grow between collections, in percent. Reading makes much garbage beside a small
-// state, so more than Go's 100 saves time. A replay's is what keeps a log of 1 GiB within 128 MiB.
+// limitReplay follows the state's size. It is cheap enough for each batch of events.
+func limitReplay() {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	limitMemory(replayMemory(int64(live[0].Value.Uint64())))
+}
+
+// How far the heap may grow between collections, in percent.
 const (
-	replayGrowth   = 200
+	replayGrowth   = 1000
 	consumerGrowth = 300
 )
 

@@ -5,13 +5,15 @@ import (
 	"testing"
 )
 
-func TestMemoryLimitsGrowWithTheClusters(t *testing.T) {
-	for _, c := range []struct {
-		clusters       int
-		daemon, replay int64
-	}{{0, 88, 200}, {1, 88, 200}, {3, 216, 400}, {100, 440, 10100}} {
-		if daemon, replay := daemonMemory(c.clusters)>>20, replayMemory(c.clusters)>>20; daemon != c.daemon || replay != c.replay {
-			t.Errorf("%d clusters get %d and %d MiB, want %d and %d", c.clusters, daemon, replay, c.daemon, c.replay)
+func TestMemoryLimitsGrowWithTheState(t *testing.T) {
+	for clusters, want := range map[int]int64{0: 88, 1: 88, 3: 216, 100: 440} {
+		if got := daemonMemory(clusters) >> 20; got != want {
+			t.Errorf("a daemon of %d clusters gets %d MiB, want %d", clusters, got, want)
+		}
+	}
+	for live, want := range map[int64]int64{0: 108, 50: 108, 120: 226, 1000: 1766} {
+		if got := replayMemory(live<<20) >> 20; got != want {
+			t.Errorf("a replay that holds %d MiB gets %d, want %d", live, got, want)
 		}
 	}
 }

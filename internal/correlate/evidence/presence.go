@@ -86,7 +86,13 @@ func (v *View) appendUses(moments []Moment, ref event.Ref) []Moment {
 		return moments
 	}
 	tracks := v.AllowedBy(ref)
-	for _, track := range tracks[:min(len(tracks), mostTracks)] {
+	tracks = tracks[:min(len(tracks), mostTracks)]
+	marks := 0
+	for _, track := range tracks {
+		marks += len(track.Allowed)
+	}
+	moments = slices.Grow(moments, marks)
+	for _, track := range tracks {
 		for _, mark := range track.Allowed {
 			if mark.Grant != nil && (mark.Grant.Binding == ref || mark.Grant.Role == ref) {
 				moments = append(moments, Moment{Change: facts.Change{Cite: mark.Cite, Op: Used, Node: mark.Node, Writer: facts.Writer{User: track.Key.User}}})

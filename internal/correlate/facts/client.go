@@ -68,21 +68,34 @@ func (s *Store) noteClient(mark Mark, r *event.Request) *Client {
 	if r.Client == nil {
 		return nil
 	}
-	key := ClientKey{r.User, r.Agent, *r.Client}
-	id := key.digest()
-	client := s.clients.use(id)
-	if client == nil {
-		client = &Client{Key: new(key), First: mark.Cite}
-		s.addClient(client)
+	client := s.callers[r.Client]
+	if client == nil || client.Key.User != r.User || client.Key.Agent != r.Agent {
+		client = s.clientOn(mark, r)
 	}
 	if mark.Time < client.First.Time {
 		client.First = mark.Cite
 	}
 	if last := client.Last.Time; mark.Time > last {
-		if client.Last = mark.Cite; mark.Time/s.bucket() > last/s.bucket() {
+		if client.Last = mark.Cite; mark.Time-mark.Time%s.bucket() > last {
+			s.clients.use(client.Key.digest())
 			s.noteAccepted(mark, client)
 		}
 	}
+	return client
+}
+
+func (s *Store) clientOn(mark Mark, r *event.Request) *Client {
+	const mostCallers = 1024
+	key := ClientKey{r.User, r.Agent, *r.Client}
+	client := s.clients.use(key.digest())
+	if client == nil {
+		client = &Client{Key: new(key), First: mark.Cite}
+		s.addClient(client)
+	}
+	if s.callers == nil || len(s.callers) >= mostCallers {
+		s.callers = map[*event.Client]*Client{}
+	}
+	s.callers[r.Client] = client
 	return client
 }
 
@@ -94,6 +107,7 @@ func (s *Store) addClient(client *Client) {
 }
 
 func (s *Store) forgetClient(client *Client) {
+	s.callers = nil
 	pod := client.Key.PodRef()
 	if s.clientPods[pod]--; s.clientPods[pod] <= 0 {
 		delete(s.clientPods, pod)

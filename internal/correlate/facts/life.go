@@ -128,7 +128,7 @@ func (l *Life) record(change Change) {
 	for at < len(l.Changes) && l.Changes[at].Compare(change.Cite) < 0 {
 		at++
 	}
-	l.Changes = slices.Insert(l.Changes, at, change)
+	l.Changes = slices.Insert(withRoom(l.Changes), at, change)
 	l.makeRoom(change.Op)
 }
 

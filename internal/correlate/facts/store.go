@@ -40,6 +40,8 @@ type Store struct {
 	sweeps             *table[sweepKey, Sweep]
 	sources            *table[string, Source]
 	clients            *table[digest, Client]
+	// callers spares most requests the digest of their client: a decoder gives a caller that repeats the same pointer.
+	callers map[*event.Client]*Client
 	// clientPods counts the clients in each pod.
 	clientPods map[event.Ref]int
 	listings   map[listingKey]*Listing

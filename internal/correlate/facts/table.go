@@ -122,3 +122,11 @@ func (t *table[K, V]) all() iter.Seq[*V] {
 		}
 	}
 }
+
+// withRoom makes room for one more. These lists are most of the memory, and stop growing early, so they are not doubled.
+func withRoom[T Mark | Change](list []T) []T {
+	if len(list) < cap(list) {
+		return list
+	}
+	return append(make([]T, 0, len(list)+max(2, len(list)/2)), list...)
+}

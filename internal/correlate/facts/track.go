@@ -120,10 +120,7 @@ func (s *Store) mark(t *Track, list *[]Mark, mark Mark) {
 		marks[at] = mark
 	default:
 		mark.Continues = at < len(marks) && marks[at].Continues
-		if marks == nil {
-			marks = make([]Mark, 0, 2) // Nearly every request is made again.
-		}
-		marks, settled := slices.Insert(marks, at, mark), mark.Time.Add(-tolerance.Disorder)
+		marks, settled := slices.Insert(withRoom(marks), at, mark), mark.Time.Add(-tolerance.Disorder)
 		if list == &t.Denied {
 			// The first real denial must not be taken for the middle of a stretch that they began.
 			marks = slices.DeleteFunc(marks, func(m Mark) bool { return m.Time < settled && s.Coverage.Premature(m) })

@@ -67,9 +67,12 @@ func (Installer) Read(object *event.Object) (facts.Reading, bool) {
 	var reading facts.Reading
 	switch {
 	case object.Plan != nil:
-		reading.Needs = []event.Ref{object.Ref, {Kind: event.Namespace, Name: object.Namespace}}
-		for _, step := range object.Plan.Steps {
-			reading.Needs = append(reading.Needs, targetOf(step, object.Namespace), csvIn(object.Namespace, step.CSV))
+		steps := object.Plan.Steps
+		reading.Needs = append(make([]event.Ref, 0, len(steps)+3), object.Ref, event.Ref{Kind: event.Namespace, Name: object.Namespace})
+		for i, step := range steps {
+			if reading.Needs = append(reading.Needs, targetOf(step, object.Namespace)); i == 0 || step.CSV != steps[i-1].CSV {
+				reading.Needs = append(reading.Needs, csvIn(object.Namespace, step.CSV))
+			}
 		}
 		reading.Pass = facts.Span{First: startOf(object), Last: max(startOf(object), object.Plan.Installed).Add(slowPass)}
 		if object.Plan.Phase == "Complete" {
