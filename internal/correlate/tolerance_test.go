@@ -43,6 +43,15 @@ func TestToleranceOfOrder(t *testing.T) {
 			s.Allowed(ListNodes, TheGrant, 20+usedAfterDeletion)
 		}, 4.9, pruned, 5.1, ""},
 
+		{"Failover", func(s *Scene, beforeAggregation float64) {
+			s.Covers(-99, 99)
+			s.Allowed(ListNodes, TheGrant, 15)
+			s.Write(20-beforeAggregation, "alice", "patch", event.Ref{Kind: event.ClusterRole, Name: "earlier"})
+			s.Write(19, GitOps, "patch", event.Ref{Kind: event.ClusterRole, Name: "later"})
+			s.Write(20, event.RoleAggregator, "patch", RoleRef)
+			s.Denied(ListNodes, 45, 80)
+		}, 29.9, "open rbac-regression edited", 30.1, edited},
+
 		{"ClockSkew", func(s *Scene, otherClockAhead float64) {
 			s.Covers(0, 99)
 			editAt(s, 45.25+otherClockAhead, "other")

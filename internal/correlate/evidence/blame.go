@@ -93,7 +93,15 @@ func (v *View) NamespaceLoss(namespace event.Ref, loss *Loss) (*Remark, Blame) {
 	if removal == nil || removal.Time > span.Last {
 		return nil, Blame{}
 	}
-	return removal, blame(slices.DeleteFunc(v.deletions(namespace, span), func(s Suspect) bool { return Carries(&s.Change) }), "")
+	deletions := v.deletions(namespace, span)
+	if len(deletions) > 0 && loss.window.precedes(&deletions[0].Change) {
+		return nil, Blame{}
+	}
+	// Its objects go some seconds after it, so a denial in those may have another cause.
+	if len(deletions) > 0 && !heardBy(&deletions[0].Change, loss.window.to[0]) && loss.Edited.Name != "" {
+		deletions = append(deletions, loss.Suspects...)
+	}
+	return removal, blame(slices.DeleteFunc(deletions, func(s Suspect) bool { return Carries(&s.Change) }), "")
 }
 
 // Carries reports whether a deletion only carries out another one.

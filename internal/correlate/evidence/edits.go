@@ -184,6 +184,9 @@ func (v *View) traceAggregation(q *inquiry, r *Run) {
 		}
 		w := between(instant{s.Start(), s.Node}, instant{s.Time, s.Node})
 		sources, doubt := v.sourcesOf(s.Ref, w, r)
+		if slices.ContainsFunc(sources, func(s Suspect) bool { return s.ByTiming }) {
+			sources = append(sources, v.uncarried(s, w, r)...)
+		}
 		if s.Doubtful = true; len(sources) == 0 && len(q.suspects) == 1 {
 			sources = []Suspect{s}
 		} else if len(sources) == 0 {
@@ -192,6 +195,20 @@ func (v *View) traceAggregation(q *inquiry, r *Run) {
 		traced, q.doubt = append(traced, sources...), cmp.Or(q.doubt, doubt)
 	}
 	q.suspects = traced
+}
+
+// uncarried lists the writes before a window that a slow aggregation controller may have carried over only in it.
+func (v *View) uncarried(carried Suspect, w window, r *Run) []Suspect {
+	since := carried.Start().Add(-tolerance.Failover)
+	if previous := v.Life(carried.Ref).Last(since, carried.Time-1, facts.Edited); previous != nil && previous.User == event.RoleAggregator {
+		since = previous.Start()
+	}
+	earlier, _ := v.sourcesOf(carried.Ref, window{[]instant{{since, carried.Node}}, w.to}, r)
+	earlier = slices.DeleteFunc(earlier, func(s Suspect) bool { return w.holds(&s.Change) })
+	for i := range earlier {
+		earlier[i].Doubtful = true
+	}
+	return earlier
 }
 
 // sourcesOf lists the writes in a window to the roles from which an aggregated one may have had a run's rule.

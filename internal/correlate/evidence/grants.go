@@ -185,12 +185,12 @@ func (v *View) SoleHolder(binding event.Ref) string {
 	return slices.Collect(maps.Keys(users))[0]
 }
 
-// RulesOf returns what a role is known to allow: its rules, or else what it was seen to allow.
+// RulesOf returns what a role is known to allow: its rules, or else what it was seen to allow and what its name tells.
 func (v *View) RulesOf(role event.Ref) []rbacv1.PolicyRule {
 	if body := v.Life(role).Newest().Object; body != nil {
 		return body.Rules
 	}
-	var rules []rbacv1.PolicyRule
+	rules := rbac.BuiltinPowers(role)
 	for _, track := range v.AllowedBy(role) {
 		rules = append(rules, track.Key.Rule())
 	}

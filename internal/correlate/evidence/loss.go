@@ -53,7 +53,7 @@ func (v *View) LossBehind(r *Run) *Loss {
 			loss = v.explain(r, former)
 		}
 		if loss.Explains() {
-			return loss
+			return v.lastToGo(r, loss)
 		}
 		unexplained = cmp.Or(unexplained, loss)
 	}
@@ -107,13 +107,13 @@ func (v *View) explain(r *Run, loss Loss) *Loss {
 	if certain == nil {
 		loss.window = v.pastReplacements(r, &loss)
 		v.findEdit(r, &loss)
+	} else if edit := v.editBefore(r, loss, certain); edit != nil {
+		return edit
 	}
 	switch first := loss.first(); {
 	case certain != nil:
+		loss.Blame = v.firstDeleter(certain, r)
 		loss.Gone = slices.Concat(certain, possible)
-		if loss.Blame = v.Deleter(certain[0]); certain[0].Deleted != nil {
-			loss.Blame = blame(loss.Suspects, v.unseenReturn(certain[0], r))
-		}
 	case loss.Lacks == nil && possible != nil && first != nil && (first.Op == facts.Deleted || loss.Contested()):
 		// The clocks cannot tell whether it came first, or it was undone to no avail: it is one suspect among the edits.
 		slices.SortStableFunc(possible, func(a, b *Absence) int { return TrueFirst(a.Ref == first.Ref, b.Ref == first.Ref) })

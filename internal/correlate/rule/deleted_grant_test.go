@@ -24,6 +24,11 @@ func TestADeletedGrant(t *testing.T) {
 			subjects := r.Findings[0].Repair.Restore[0].Subjects
 			Equal(t, subjects[0].Name+" "+subjects[1].Name, "sync cart")
 		}},
+		{"binding cluster-admin again is warned of", LogUntil(99, func(s *Scene) {
+			s.Allowed(ListNodes, &event.Grant{Binding: BindingRef, Role: event.Ref{Kind: event.ClusterRole, Name: "cluster-admin"}}, 15)
+			s.Write(20, "alice", "delete", BindingRef)
+			s.Denied(ListNodes, 25, 60)
+		}), "open rbac-regression deleted alice", Advises("access to Secrets, the right to run commands in pods, the right to make accounts' tokens", "ClusterRoleBinding")},
 		{"an edit, and a deletion that the log missed", LostBy(func(s *Scene) {
 			s.Write(20, "alice", "patch", BindingRef)
 			s.Dump(Dumped, RoleObject(RoleRef, 1, ListNodes))

@@ -26,6 +26,12 @@ func TestAGrantThatWentWithItsNamespace(t *testing.T) {
 			s.Write(12, "alice", "delete", namespace)
 			s.Write(13, "bob", "delete", namespace)
 		}), "open rbac-regression namespace-deleted", nil},
+		{"after the first denial", LogUntil(999, func(s *Scene) {
+			s.Allowed(listPods, grant, 5, 15)
+			s.Write(20, "bob", "patch", RoleRef)
+			s.Denied(listPods, 25, 60)
+			s.Write(29, "alice", "delete", namespace)
+		}), "open rbac-regression edited bob", nil},
 		{"after its binding", emptied(func(s *Scene) {
 			s.Write(18, "bob", "delete", grant.Binding)
 			s.Write(20, "alice", "delete", namespace)

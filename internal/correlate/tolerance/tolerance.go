@@ -14,6 +14,8 @@ const (
 	CacheLag = 5 * time.Second
 	// SlowAnswer is how long after a write took effect it may be answered, and so logged.
 	SlowAnswer = 5 * time.Second
+	// Failover is how long a controller may do nothing while another copy of it takes over its lease and starts.
+	Failover = 30 * time.Second
 	// ClockSkew is how far apart the clocks of two machines of one cluster may be.
 	ClockSkew = 5 * time.Second
 	// Rounding is the precision of the times in an object; audit events have microseconds.
