@@ -59,6 +59,36 @@ groups:
           link: *link
           runbook: docs/runbooks.md#analyzerdrbacregression
 
+      - alert: AnalyzerdRejectedToken
+        expr: |
+          max by (cluster, id) (analyzerd_finding_info{kind="rejected-token"})
+            unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", severity!="info"}
+          or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
+            and on (cluster, id) ALERTS{alertname="AnalyzerdRejectedToken"}
+        keep_firing_for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: A workload's token is lastingly refused.
+          description: *finding
+          link: *link
+          runbook: docs/runbooks.md#analyzerdrejectedtoken
+
+      - alert: AnalyzerdBlockedInstall
+        expr: |
+          max by (cluster, id) (analyzerd_finding_info{kind="blocked-install"})
+            unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", severity!="info"}
+          or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
+            and on (cluster, id) ALERTS{alertname="AnalyzerdBlockedInstall"}
+        keep_firing_for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: An installer has failed or cannot go on.
+          description: *finding
+          link: *link
+          runbook: docs/runbooks.md#analyzerdblockedinstall
+
       - alert: AnalyzerdStaleOwner
         expr: |
           max by (cluster, id) (analyzerd_finding_info{kind="stale-owner"})

@@ -10,6 +10,8 @@ tests:
       - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f3",kind="rbac-regression",cause="edited"}', values: 1x3 stale}
       - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f4",kind="stale-owner",cause="duplicate-step"}', values: 1x3 stale}
       - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f5",kind="missing-permission",cause="never-granted"}', values: 1x3 stale}
+      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f6",kind="rejected-token",cause="account-deleted"}', values: 1x3 stale}
+      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f7",kind="blocked-install",cause="failed"}', values: 1x3 stale}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing", id!=""})
         eval_time: 1m
@@ -19,6 +21,8 @@ tests:
           - {labels: '{alertname="AnalyzerdRBACRegression"}', value: 1}
           - {labels: '{alertname="AnalyzerdStaleOwner"}', value: 1}
           - {labels: '{alertname="AnalyzerdMissingPermission"}', value: 1}
+          - {labels: '{alertname="AnalyzerdRejectedToken"}', value: 1}
+          - {labels: '{alertname="AnalyzerdBlockedInstall"}', value: 1}
       - expr: count by (alertname) (ALERTS{alertstate="firing", id!=""})
         eval_time: 8m
         exp_samples: []

@@ -6,8 +6,9 @@ import (
 	"cmp"
 	"net/http"
 	"path"
+	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
@@ -15,49 +16,45 @@ import (
 	"analyzerd/e2e/controlplane"
 	"analyzerd/internal/event"
 	"analyzerd/internal/rbac"
+	"analyzerd/internal/verdict"
 )
 
 // TestNearMisses makes all mistakes in one cluster, with accounts of one name, so that each has others to be confused with.
 func TestNearMisses(t *testing.T) {
-	s := &stage{test: t, Cluster: controlplane.Start(t, []byte(controlplane.MetadataPolicy))}
+	s := newStage(t, []byte(controlplane.MetadataPolicy))
 	s.StartControllers()
 	all := mistakes()
 	for _, m := range all {
 		m.install(t, s.Admin)
 	}
 	settledRBAC(t, s.Admin)
+	s.daemon = s.run(s.kubeFlag(), filepath.Dir(s.AuditLog))
 
-	diagnoses := map[string]diagnosis{}
+	var findings sync.Map
+	diagnoses := subtests{}
 	for _, m := range all {
-		t.Run("diagnose "+m.namespace, func(t *testing.T) {
+		diagnoses["diagnose "+m.namespace] = func(t *testing.T) {
 			pod := s.workload(t, m.account(cmp.Or(m.runsAs, appName)))
-			if err := pod.try(httpRequest(m.refused)); err == nil || !strings.Contains(err.Error(), "403") {
-				t.Fatalf("the request is not refused: %v", err)
+			found := awaitFinding(t, s.daemon, m.namespace, pod.retrying(httpRequest(m.refused)), expected{kind: verdict.MissingPermission, cause: verdict.CauseType(m.sort)})
+			if found.Cause.Object != m.atFault() {
+				t.Fatalf("the mistake is put in %s, not in %s", found.Cause.Object, m.atFault())
 			}
-			found := s.diagnose(t, pod.account, m.refused)
-			if found.cause != string(m.sort) || found.object != m.atFault() {
-				t.Fatalf("got %s in %s, want %s in %s", found.cause, found.object, m.sort, m.atFault())
-			}
-			diagnoses[m.namespace] = found
-		})
+			findings.Store(m.namespace, found.Fix)
+		}
 	}
+	together(t, diagnoses)
 	for _, m := range all {
-		if found, ok := diagnoses[m.namespace]; ok {
-			t.Run("correct "+m.namespace, func(t *testing.T) { s.correct(t, m, found) })
+		if fix, ok := findings.Load(m.namespace); ok {
+			t.Run("correct "+m.namespace, func(t *testing.T) { s.correct(t, m, fix.(verdict.Fix)) })
 		}
 	}
 }
 
-// correct follows a diagnosis. The request must then succeed, with nothing gained but what was meant.
-func (s *stage) correct(t *testing.T, m mistake, found diagnosis) {
+// correct follows a printed fix. The request must then succeed, with nothing gained but what was meant.
+func (s *stage) correct(t *testing.T, m mistake, fix verdict.Fix) {
 	app, neighbour := s.workload(t, m.account(appName)), s.workload(t, m.account("default"))
 	before, neighbourBefore := app.reach(t), neighbour.reach(t)
-	for _, ref := range found.deletes {
-		s.Admin.Do(t, http.MethodDelete, controlplane.Path(ref), nil)
-	}
-	if len(found.manifest) > 0 {
-		s.Kubectl(t, found.manifest, "apply", "-f", "-")
-	}
+	s.follow(t, fix)
 	awaitAuthorizer(t, s.Admin, m.namespace)
 
 	// A pod that ran as default now runs as the account that was named.
@@ -81,7 +78,7 @@ func (s *stage) correct(t *testing.T, m mistake, found diagnosis) {
 		t.Errorf("the rights of default changed:\n%s", diff)
 	}
 	if t.Failed() {
-		t.Logf("deleted %v, and applied:\n%s", found.deletes, found.manifest)
+		t.Logf("the fix was %+v", fix)
 	}
 }
 

@@ -17,7 +17,7 @@ var olmWords = regexp.MustCompile(`(?i).{0,80}(\bOLM\b|InstallPlan|\bCSVs?\b|Clu
 func TestAClusterWithoutOLMHearsNothingOfIt(t *testing.T) {
 	s := newStage(t, []byte(controlplane.MetadataPolicy))
 	s.StartControllers()
-	kube, dump := "--kube.config="+s.Kubeconfig(controlplane.Token(controlplane.AdminUser)), t.TempDir()
+	kube, dump := s.kubeFlag(), t.TempDir()
 	s.daemon = s.run(kube, filepath.Dir(s.AuditLog), s.podLogs)
 	s.daemon.AwaitOK(t, "/-/ready")
 	s.neverGranted(t)

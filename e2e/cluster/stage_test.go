@@ -205,3 +205,20 @@ func (s *stage) requestsOf(t *testing.T, user string) (requests []audited) {
 	}
 	return requests
 }
+
+func (s *stage) kubeFlag() string {
+	return "--kube.config=" + s.Kubeconfig(controlplane.Token(controlplane.AdminUser))
+}
+
+// follow runs a fix's command and applies its manifest, as an admin would.
+func (s *stage) follow(t *testing.T, fix verdict.Fix) {
+	t.Helper()
+	if fix.Command != "" {
+		shell := s.AsAdmin("sh", "-ec", fix.Command)
+		shell.Env = append(shell.Env, "KUBECACHEDIR="+t.TempDir())
+		harness.Output(t, shell)
+	}
+	if fix.Manifest != "" {
+		s.Kubectl(t, []byte(fix.Manifest), "apply", "-f", "-")
+	}
+}

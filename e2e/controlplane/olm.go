@@ -22,7 +22,7 @@ type OLM struct{ catalog, olm, admin *Client }
 // InstallOLM adds OLM's kinds and its account.
 func (c *Cluster) InstallOLM(t harness.T) OLM {
 	t.Helper()
-	for _, kind := range []event.Kind{event.Subscription, event.InstallPlan, event.CSV} {
+	for _, kind := range []event.Kind{event.Subscription, event.InstallPlan, event.CSV, event.OperatorGroup} {
 		info, _ := kind.Info()
 		c.Admin.DefineKind(t, info, "v1alpha1")
 	}
@@ -58,6 +58,7 @@ func (m OLM) Subscribe(t harness.T, o Operator) {
 	t.Helper()
 	if o.Reinstalls == 0 {
 		m.admin.Create(t, event.RefTo(event.Namespace, "", o.Namespace), "", "")
+		m.admin.Create(t, event.RefTo(event.OperatorGroup, o.Namespace, "only"), "", "")
 	}
 	m.admin.Create(t, o.Ref(event.Subscription), "", "spec: {channel: stable}")
 }

@@ -57,6 +57,8 @@ func (c *Correlator) News() News {
 // memory is what the rules, rather than the events, leave behind.
 type memory struct {
 	finding.Memory
+	// Blocks are the blocked installs that have been seen.
+	Blocks rule.Blocks `json:"blocks,omitempty"`
 	// PlanArrivals counts the plan versions that came while the plans were at their cap.
 	PlanArrivals int `json:"planArrivals,omitempty"`
 }
@@ -112,7 +114,9 @@ func (c *Correlator) Judge(conditions Conditions) verdict.Report {
 	scene := c.scene(conditions)
 	scene.Installs.Examine(c.memory.Ledger.Accuses)
 	denials := scene.Denials(c.memory.Horizon)
-	found := c.memory.Gather(c.cluster, scene.View, rule.Explain(scene, denials.Runs))
+	symptoms := rule.Explain(scene, denials.Runs)
+	c.memory.Blocks = c.memory.Blocks.Update(scene, symptoms, c.memory.Horizon)
+	found := c.memory.Gather(c.cluster, scene.View, append(symptoms, c.memory.Blocks.Symptoms()...))
 	c.store.Pin(found.Objects, found.Tracks)
 	return verdict.Report{
 		Schema: verdict.Schema, Findings: found.Findings, Claims: scene.Installs.Rows(c.cluster),

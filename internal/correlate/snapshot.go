@@ -57,7 +57,7 @@ func Restore(cluster string, options Options, r io.Reader) (*Correlator, error) 
 	if header.Version > snapshotVersion {
 		return nil, fmt.Errorf("the correlator's state has version %d, which is newer than this release reads (%d)", header.Version, snapshotVersion)
 	}
-	if header.Version < 1 || slices.Contains(header.Memory.Ledger, nil) {
+	if header.Version < 1 || slices.Contains(header.Memory.Ledger, nil) || !header.Memory.Blocks.Whole() {
 		return nil, errors.New("the correlator's state is corrupt: its header is incomplete")
 	}
 	c := New(cluster, options)

@@ -15,6 +15,7 @@ const (
 	InstallPlan        Kind = "InstallPlan"
 	CSV                Kind = "ClusterServiceVersion"
 	Subscription       Kind = "Subscription"
+	OperatorGroup      Kind = "OperatorGroup"
 	CRD                Kind = "CustomResourceDefinition"
 	Deployment         Kind = "Deployment"
 	StatefulSet        Kind = "StatefulSet"
@@ -48,6 +49,7 @@ var kinds = []KindInfo{
 	{InstallPlan, OLMGroup, "installplans", true},
 	{CSV, OLMGroup, "clusterserviceversions", true},
 	{Subscription, OLMGroup, "subscriptions", true},
+	{OperatorGroup, OLMGroup, "operatorgroups", true},
 	{CRD, "apiextensions.k8s.io", "customresourcedefinitions", false},
 	{Deployment, "apps", "deployments", true},
 	{StatefulSet, "apps", "statefulsets", true},
@@ -106,7 +108,7 @@ func (k Kind) IsRBAC() bool { return k.IsRole() || k.IsBinding() }
 // HasBody reports whether more than the metadata of such an object is evidence.
 // No other body is ever decoded, which keeps Secret data out of everything.
 func (k Kind) HasBody() bool {
-	return k.IsRBAC() || k == ServiceAccount || k == InstallPlan || k == CSV
+	return k.IsRBAC() || k == ServiceAccount || k == InstallPlan || k == CSV || k == Subscription
 }
 
 // NamedBySecret reports whether a resource's names must never be kept: OpenShift names

@@ -33,6 +33,8 @@ type Object struct {
 
 	Plan     *Plan     `json:"plan,omitempty"`
 	Operator *Operator `json:"operator,omitempty"`
+	// Subscribed is set for a Subscription.
+	Subscribed *Subscribed `json:"subscribed,omitempty"`
 }
 
 // Plan is the status of an InstallPlan.
@@ -45,6 +47,11 @@ type Plan struct {
 	Steps     []Step `json:"steps,omitempty"`
 	// Replaces maps a CSV of this plan to the one that it replaces, from status.bundleLookups.
 	Replaces map[string]string `json:"replaces,omitempty"`
+	// CSVs names what it is to install, which it says before it has steps.
+	CSVs []string `json:"csvs,omitempty"`
+	// Halt is the condition that says why it is not installed, and Message is status.message, kept like a condition's.
+	Halt    *Condition `json:"halt,omitempty"`
+	Message string     `json:"message,omitempty"`
 }
 
 // Step is one entry of status.plan.
@@ -77,6 +84,10 @@ type Operator struct {
 	Owned []OwnerType `json:"owned,omitempty"`
 	// Unmet holds the entries of status.requirementStatus that are not Present.
 	Unmet []Unmet `json:"unmet,omitempty"`
+	// Why is the reason for a phase of Pending or Failed.
+	Why *Condition `json:"why,omitempty"`
+	// Setback is the last failure in status.conditions, unless a success has followed it.
+	Setback *Condition `json:"setback,omitempty"`
 }
 
 // Ask is one entry of a CSV's permissions or clusterPermissions.
@@ -90,6 +101,9 @@ type Ask struct {
 type Unmet struct {
 	Kind Kind   `json:"kind"`
 	Name string `json:"name"`
+	// Status is OLM's word for it. Message is kept like a condition's.
+	Status  string `json:"status,omitempty"`
+	Message string `json:"message,omitempty"`
 	// Absent says that the status is NotPresent.
 	Absent bool `json:"absent,omitempty"`
 	// OtherOwner says that the account is owned by another CSV.

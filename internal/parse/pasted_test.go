@@ -72,7 +72,7 @@ func TestPastedObjects(t *testing.T) {
 		"an error":         {"$ oc get x\n" + pastedRole + "Error from server (Forbidden): " + refused, []string{role(2), "8 rbac list secrets"}},
 		"a comment":        {"```\n" + strings.Replace(pastedRole, "rules", "# kubectl get it\nrules", 1), []string{role(2)}},
 		"a stray line":     {strings.Replace(fenced, "rules", "\nsnipped here\nrules", 1) + fenced, []string{"2 invalid YAML", role(12)}},
-		"a kind not used":  {"```\nkind: Pod\nmetadata: {}\nstatus:\n  message: " + refused + "\n```", []string{"5 rbac list secrets"}},
+		"a kind not used":  {"```\nkind: Pod\nmetadata: {}\nstatus:\n  message: '" + refused + "'\n```", []string{"5 rbac list secrets"}},
 		"an example":       {strings.Replace(pastedRole, "rules", "description: |\n"+indented(fenced)+"rules", 1), []string{role(1)}},
 		"printed by a log": {klogStart + "applying\n" + fenced, nil},
 		"only printed":     {"applying:\n" + pastedRole, nil},

@@ -19,11 +19,12 @@ const (
 	RBACRegression    Kind = "rbac-regression"
 	RejectedToken     Kind = "rejected-token"
 	MissingPermission Kind = "missing-permission"
+	BlockedInstall    Kind = "blocked-install"
 )
 
 // Kinds lists every kind, worst first.
 func Kinds() []Kind {
-	return []Kind{LyingPlan, MissingObject, StaleOwner, RBACRegression, RejectedToken, MissingPermission}
+	return []Kind{LyingPlan, MissingObject, StaleOwner, RBACRegression, RejectedToken, BlockedInstall, MissingPermission}
 }
 
 // State is where a finding is in its life.
@@ -59,6 +60,9 @@ const (
 	OwnerFinalizers  CauseType = "owner-finalizers"
 	OwnerDelete      CauseType = "owner-delete"
 	Escalation       CauseType = "escalation"
+	Failed           CauseType = "failed"
+	UnmetRequirement CauseType = "unmet-requirement"
+	Unresolved       CauseType = "unresolved"
 	Unknown          CauseType = "unknown"
 )
 

@@ -15,7 +15,7 @@ metadata:
     app.kubernetes.io/instance: "analyzerd"
 rules:
   - apiGroups: [operators.coreos.com]
-    resources: [installplans, clusterserviceversions]
+    resources: [installplans, clusterserviceversions, subscriptions, operatorgroups]
     verbs: [list, watch]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings, clusterroles, clusterrolebindings]
@@ -30,9 +30,6 @@ rules:
     verbs: [get]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [get]
-  - apiGroups: [operators.coreos.com]
-    resources: [subscriptions]
     verbs: [get]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]

@@ -148,3 +148,15 @@ func (v *View) ShownBefore(ref, account event.Ref) bool {
 	newest, created := v.Life(ref).Newest(), v.Life(account).Last(0, event.AfterLogs, facts.Created)
 	return created != nil && newest.FromDump() && v.predates(newest.Place.Source, created.Time)
 }
+
+// Contradicts reports whether the RBAC as it now stands allows a run's request, by objects that have not changed since it was refused.
+func (v *View) Contradicts(r *Run) bool {
+	if r.Track.Key.Admission || r.User == "" || r.Refusal.ScopeUnknown {
+		return false
+	}
+	answer, grant := v.RBAC().Decide(r.Request())
+	return answer == rbac.Allowed && !slices.ContainsFunc([]event.Ref{grant.Binding, grant.Role}, func(ref event.Ref) bool {
+		body := v.Life(ref).Newest().Object
+		return body == nil || max(body.Created, body.Written).Add(tolerance.CacheLag+tolerance.ClockSkew) > r.Last
+	})
+}

@@ -1,6 +1,7 @@
 package evidence_test
 
 import (
+	"strings"
 	"testing"
 
 	. "analyzerd/internal/correlate/scenetest"
@@ -91,6 +92,17 @@ func TestTheAuditLogTellsLastingFromHarmless(t *testing.T) {
 			s.Allowed(ListNodes, TheGrant, day+3)
 		}, "", nil},
 	})
+}
+
+func TestADumpThatAllowsWhatIsRefusedIsSaid(t *testing.T) {
+	s := &Scene{}
+	s.Covers(0, 99)
+	s.Denied(ListNodes, 25, 60)
+	s.Dump(Dumped, RoleObject(RoleRef, 1, ListNodes), BindingObject())
+	report := s.Judge(t)
+	if Equal(t, Brief(report.Findings), open); !strings.Contains(strings.Join(report.Coverage.Limits, " "), "the log is trusted") {
+		t.Errorf("the limits are %q", report.Coverage.Limits)
+	}
 }
 
 func TestOneDenialIsEnoughForAProvenLoss(t *testing.T) {

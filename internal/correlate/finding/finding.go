@@ -83,7 +83,7 @@ func (e *episode) finding(cluster string, clock event.Time) verdict.Finding {
 		Pod: lead.Key.Pod.String(), Objects: []event.Ref{}, Permissions: []event.Permission{},
 	}
 	account, _ := event.AccountOf(f.Subject)
-	f.Namespace = cmp.Or(account.Namespace, f.Plan.Namespace, lead.Key.Pod.Namespace)
+	f.Namespace = cmp.Or(account.Namespace, f.Plan.Namespace, lead.Key.Pod.Namespace, lead.Key.Object.Namespace)
 	for _, s := range e.current() {
 		if s.Run == nil || s.Subject == f.Subject {
 			add(&f, s)

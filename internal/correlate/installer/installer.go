@@ -34,6 +34,8 @@ type Survey interface {
 	Pruning(*evidence.Run, *evidence.Loss) *Pruning
 	// Symptoms finds the faults that are peculiar to the installer, once the claims have their verdicts.
 	Symptoms() []*symptom.Symptom
+	// Blocks lists the installs that it says have failed or cannot go on, as things stand now.
+	Blocks() []*Block
 	// Coverage reports whether its plans can be seen, and what to collect. It is silent where the installer is not in use.
 	Coverage() (seesPlans bool, limits []string)
 }

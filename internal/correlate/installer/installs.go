@@ -1,8 +1,6 @@
 package installer
 
 import (
-	"slices"
-
 	"analyzerd/internal/correlate/evidence"
 	"analyzerd/internal/correlate/facts"
 	"analyzerd/internal/event"
@@ -62,9 +60,17 @@ func (in *Installs) Claims(yield func(*Claim) bool) {
 	}
 }
 
-// Owns reports whether an installer made an object.
-func (in *Installs) Owns(ref event.Ref) bool {
-	return in.claimOf[ref] != nil || slices.ContainsFunc(in.Surveys, func(s Survey) bool { return s.Marked(ref) })
+// Owner returns the terms of the installer that made an object, or nil.
+func (in *Installs) Owner(ref event.Ref) *Terms {
+	if c := in.claimOf[ref]; c != nil {
+		return c.Plan.Terms
+	}
+	for _, survey := range in.Surveys {
+		if survey.Marked(ref) {
+			return survey.Terms()
+		}
+	}
+	return nil
 }
 
 // Writer returns the terms of the installer whose own write this is, or nil.
@@ -130,3 +136,6 @@ func (in *Installs) Pruning(r *evidence.Run, loss *evidence.Loss) *Pruning {
 	}
 	return nil
 }
+
+// Owns reports whether an installer made an object.
+func (in *Installs) Owns(ref event.Ref) bool { return in.Owner(ref) != nil }

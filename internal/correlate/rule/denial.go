@@ -70,6 +70,10 @@ func (d *Denial) symptom(kind verdict.Kind, cause verdict.CauseType) *symptom.Sy
 	s := &symptom.Symptom{Period: d.period, Run: r, Subject: r.User, Anchor: r.User, Permissions: []event.Permission{r.Permission}}
 	s.Key, s.Cause.Type = symptom.Key{Kind: kind, Subject: r.User}, cause
 	s.Member = fmt.Sprintf("%s%s: %s %s", key.User, key.Pod, key.Permission, key.Name+string(key.Lacks))
+	if d.period.End == nil && d.period.Lasting && d.Contradicts(r) {
+		s.Limits = append(s.Limits, "The roles and bindings in this input allow a request that the log shows refused. They are of another time or cluster, "+
+			"or another authorizer refuses it, so the log is trusted. Collect them again.")
+	}
 	if r.User == "" {
 		s.Key.Pod, s.Anchor = r.Refusal.Pod, "pod "+r.Refusal.Pod.String()
 	}

@@ -27,7 +27,7 @@ func missingRole(d *Denial) *symptom.Symptom {
 	}
 	s := d.symptom(verdict.MissingPermission, verdict.MissingRole)
 	s.Key.Object, s.Lost, s.Grant.Role, s.Repair = role, roles, role, verdict.Repair{}
-	s.Limits = []string{"The API server says that a role is not found, but not which binding refers to it. Add the output of " + evidence.DumpCommand + "."}
+	s.Limits = append(s.Limits, "The API server says that a role is not found, but not which binding refers to it. Add the output of "+evidence.DumpCommand+".")
 	s.Cite(verdict.ObjectLane, &evidence.Remark{Cite: r.Latest.Cite, Text: "the API server says that " + role.String() + " is not found"})
 	s.Summary = func(f *verdict.Finding) string {
 		return fmt.Sprintf("A binding of the account refers to %s, which the API server does not find. %s %s.", role, symptom.Cannot(f), symptom.Permissions(f.Permissions))

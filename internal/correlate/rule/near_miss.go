@@ -8,6 +8,7 @@ import (
 
 	"analyzerd/internal/correlate/evidence"
 	"analyzerd/internal/correlate/facts"
+	"analyzerd/internal/correlate/installer"
 	"analyzerd/internal/correlate/symptom"
 	"analyzerd/internal/event"
 	"analyzerd/internal/fix"
@@ -44,7 +45,7 @@ func nearMiss(d *Denial) *symptom.Symptom {
 	s.Summary = func(f *verdict.Finding) string {
 		return fmt.Sprintf("%s %s %s.", miss.Sentence, symptom.Cannot(f), symptom.Permissions(f.Permissions))
 	}
-	s.Advice = correct(miss)
+	s.Advice = correct(miss, d.Installs.Owner(miss.Object))
 	return s
 }
 
@@ -99,8 +100,12 @@ func (d *Denial) wasDeleted(role event.Ref) bool {
 	return d.Life(role).First(0, d.Run.Last, facts.Deleted, facts.Sighted) != nil
 }
 
-func correct(miss *rbac.NearMiss) fix.Adviser {
-	const atSource = "Correct the chart or file that it comes from too, or the next rollout brings the mistake back."
+// correct advises on the mistaken object. Its owner is nil if no installer made it.
+func correct(miss *rbac.NearMiss, owner *installer.Terms) fix.Adviser {
+	atSource := "Correct the chart or file that it comes from too, or the next rollout brings the mistake back."
+	if owner != nil {
+		atSource = fmt.Sprintf("%s made this object and will bring the mistake back, so have the %s corrected too.", owner.Name, owner.Package)
+	}
 	return func(*verdict.Finding, *fix.Manifest) fix.Advice {
 		advice := fix.Advice{Prevention: atSource}
 		var commands []string

@@ -32,7 +32,7 @@ func unexplainedLoss(d *Denial) *symptom.Symptom {
 // unknownDenial covers every other denial.
 func unknownDenial(d *Denial) *symptom.Symptom {
 	s := d.symptom(verdict.MissingPermission, verdict.Unknown)
-	s.Limits = []string{pastUnseen}
+	s.Limits = append(s.Limits, pastUnseen)
 	s.Summary = func(f *verdict.Finding) string {
 		return fmt.Sprintf("%s %s. This input does not show whether it ever could.", symptom.Cannot(f), symptom.Permissions(f.Permissions))
 	}

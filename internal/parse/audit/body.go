@@ -65,6 +65,9 @@ func sentObject(request *event.Request, kind event.Kind, body []byte) *event.Obj
 		if sent.Plan != nil {
 			sent.Plan = &event.Plan{}
 		}
+		if sub := sent.Subscribed; sub != nil {
+			sent.Subscribed = &event.Subscribed{Package: sub.Package}
+		}
 		if csv := sent.Operator; csv != nil {
 			sent.Operator = &event.Operator{Copied: csv.Copied, Replaces: csv.Replaces, Asks: csv.Asks, Owned: csv.Owned}
 		}

@@ -30,7 +30,9 @@ type headcount struct {
 	// bootstrap counts the API server's own RBAC, and others the objects that no cluster starts with.
 	bootstrap, others int
 	clusterAdmin      bool
-	all               int64
+	// ownGroups names the OperatorGroups that OLM is installed with.
+	ownGroups map[string]bool
+	all       int64
 }
 
 func (c *census) count(o *event.Object) {
@@ -42,10 +44,13 @@ func (c *census) count(o *event.Object) {
 	}
 	h := (*c)[o.Kind]
 	if h == nil {
-		h = &headcount{namespaces: map[string]bool{}}
+		h = &headcount{namespaces: map[string]bool{}, ownGroups: map[string]bool{}}
 		(*c)[o.Kind] = h
 	}
 	h.all++
+	if o.Kind == event.OperatorGroup && (o.Name == "global-operators" || o.Name == "olm-operators") {
+		h.ownGroups[o.Name] = true
+	}
 	isDefault := o.Kind == event.ServiceAccount && o.Name == "default"
 	if o.Namespace != "" && len(h.namespaces) < maxNamespaces {
 		h.namespaces[o.Namespace] = h.namespaces[o.Namespace] || isDefault
@@ -81,6 +86,9 @@ func (c census) unfiltered(kind event.Kind) bool {
 	return h.bootstrap >= leastNamespacedBootstrap
 }
 
+// allGroups reports whether OLM's own two OperatorGroups are there, which lie in different namespaces and share no name.
+func (h *headcount) allGroups() bool { return len(h.ownGroups) == 2 && len(h.namespaces) > 1 }
+
 // wholeNamespaces lists the namespaces whose default account is in the list.
 func (c census) wholeNamespaces() map[string]bool {
 	whole := map[string]bool{}
@@ -112,7 +120,7 @@ func (c census) covered(typed bool) []event.Listing {
 		h := c[info.Kind]
 		switch {
 		case h == nil:
-		case !info.Namespaced && c.unfiltered(info.Kind), info.Namespaced && everywhere:
+		case !info.Namespaced && c.unfiltered(info.Kind), info.Namespaced && everywhere, h.allGroups():
 			listings = append(listings, event.Listing{Kind: info.Kind})
 		case info.Namespaced:
 			namespaces := maps.Clone(whole)

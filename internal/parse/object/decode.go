@@ -203,6 +203,8 @@ func (d *decoder) object(kind event.Kind) *event.Object {
 		o.Plan = &event.Plan{}
 	case event.CSV:
 		o.Operator = &event.Operator{}
+	case event.Subscription:
+		o.Subscribed = &event.Subscribed{}
 	}
 	workload := kind.IsWorkload()
 	for key := range d.fields() {
@@ -217,15 +219,9 @@ func (d *decoder) object(kind event.Kind) *event.Object {
 		case "metadata":
 			d.metadata(o)
 		case "spec":
-			if o.Operator != nil && !o.Operator.Copied {
-				d.operatorSpec(o.Operator)
-			}
+			d.olmSpec(o)
 		case "status":
-			if o.Plan != nil {
-				d.planStatus(o.Plan)
-			} else if o.Operator != nil && !o.Operator.Copied {
-				d.operatorStatus(o.Operator)
-			}
+			d.olmStatus(o)
 		default:
 			if kind.IsRBAC() {
 				d.rbacField(o, key)

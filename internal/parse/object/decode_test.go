@@ -53,7 +53,7 @@ var bodies = map[string]struct {
 		"bundleLookups":[{"identifier":"op.v2","replaces":"op.v1"},{"identifier":"other.v1","replaces":""}],
 		"plan":[{"resolving":"op.v2","resource":{"kind":"BundleSecret","name":"pull","manifest":"{\"data\":\"secret\"}"},"status":"Created"},null]}}`,
 		event.Object{Ref: event.Ref{Kind: event.InstallPlan, Namespace: "n", Name: "p"}, Plan: &event.Plan{
-			Phase: "Complete", Started: ten, Installed: ten, Replaces: map[string]string{"op.v2": "op.v1"},
+			Phase: "Complete", Started: ten, Installed: ten, Halt: &event.Condition{Type: "Installed", Since: ten.Add(24 * time.Hour)}, Replaces: map[string]string{"op.v2": "op.v1"},
 			Steps: []event.Step{{CSV: "op.v2", Kind: event.Secret, Name: "pull", Status: "Created"}},
 		}},
 	},
@@ -68,12 +68,14 @@ var bodies = map[string]struct {
 		{"kind":"ServiceAccount","name":"c","status":"PresentNotSatisfied","message":"Service account is owned by another ClusterServiceVersion"},
 		{"kind":"ServiceAccount","name":"d","status":"PresentNotSatisfied","dependents":[{"status":"NotSatisfied","message":"namespaced rule:{}"}]}]}}`,
 		event.Object{Ref: event.Ref{Kind: event.CSV, Namespace: "n", Name: "op.v2"}, Operator: &event.Operator{
-			Replaces: "op.v1", Phase: "Pending", Updated: ten,
+			Replaces: "op.v1", Phase: "Pending", Updated: ten, Why: &event.Condition{},
 			Asks:  []event.Ask{{Account: "b", Cluster: true, Rules: readNodes}, {Account: "a"}},
 			Owned: []event.OwnerType{{Group: "example.com", Kind: "Mouse", Resource: "mice"}},
 			Unmet: []event.Unmet{
-				{Kind: event.ServiceAccount, Name: "a", Absent: true}, {Kind: event.ServiceAccount, Name: "b", ClusterRules: true},
-				{Kind: event.ServiceAccount, Name: "c", OtherOwner: true}, {Kind: event.ServiceAccount, Name: "d", NamespacedRules: true},
+				{Kind: event.ServiceAccount, Name: "a", Status: "NotPresent", Absent: true},
+				{Kind: event.ServiceAccount, Name: "b", Status: "PresentNotSatisfied", ClusterRules: true},
+				{Kind: event.ServiceAccount, Name: "c", Status: "PresentNotSatisfied", Message: "Service account is owned by another ClusterServiceVersion", OtherOwner: true},
+				{Kind: event.ServiceAccount, Name: "d", Status: "PresentNotSatisfied", NamespacedRules: true},
 			},
 		}},
 	},

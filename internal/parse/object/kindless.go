@@ -17,8 +17,13 @@ func kindByFields(json []byte) event.Kind {
 		case "roleRef":
 			kind = event.RoleBinding
 		case "spec":
-			if d.has("install") {
-				kind = event.CSV
+			for key := range d.fields() {
+				switch string(key) {
+				case "install":
+					kind = event.CSV
+				case "sourceNamespace":
+					kind = event.Subscription
+				}
 			}
 		case "status":
 			if d.has("plan") {

@@ -13,6 +13,28 @@ const copiedLabel = "olm.copiedFrom"
 // targetsAnnotation lists the namespaces that a CSV's OperatorGroup selects.
 const targetsAnnotation = "olm.targetNamespaces"
 
+func (d *decoder) olmSpec(o *event.Object) {
+	switch {
+	case o.Plan != nil:
+		d.planSpec(o.Plan)
+	case o.Subscribed != nil:
+		d.subscriptionSpec(o.Subscribed)
+	case o.Operator != nil && !o.Operator.Copied:
+		d.operatorSpec(o.Operator)
+	}
+}
+
+func (d *decoder) olmStatus(o *event.Object) {
+	switch {
+	case o.Plan != nil:
+		d.planStatus(o.Plan)
+	case o.Subscribed != nil:
+		d.subscriptionStatus(o.Subscribed)
+	case o.Operator != nil && !o.Operator.Copied:
+		d.operatorStatus(o.Operator)
+	}
+}
+
 func (d *decoder) planStatus(plan *event.Plan) {
 	for key := range d.fields() {
 		switch string(key) {
@@ -23,34 +45,15 @@ func (d *decoder) planStatus(plan *event.Plan) {
 		case "plan":
 			plan.Steps = listOf(d, (*decoder).step)
 		case "conditions":
-			for range d.items() {
-				plan.Installed = max(plan.Installed, d.installedAt())
-			}
+			d.planConditions(plan)
+		case "message":
+			plan.Message = d.message()
 		case "bundleLookups":
 			for range d.items() {
 				d.bundleLookup(plan)
 			}
 		}
 	}
-}
-
-// installedAt returns the time of a condition if it says that the plan is installed.
-func (d *decoder) installedAt() (at event.Time) {
-	var installed, holds bool
-	for key := range d.fields() {
-		switch string(key) {
-		case "type":
-			installed = d.is("Installed")
-		case "status":
-			holds = d.is("True")
-		case "lastTransitionTime":
-			at = d.time()
-		}
-	}
-	if installed && holds {
-		return at
-	}
-	return 0
 }
 
 func (d *decoder) bundleLookup(plan *event.Plan) {
@@ -166,21 +169,33 @@ func (d *decoder) ownedTypes() []event.OwnerType {
 }
 
 func (d *decoder) operatorStatus(operator *event.Operator) {
+	var why stated
 	for key := range d.fields() {
 		switch string(key) {
 		case "phase":
 			operator.Phase = d.text()
 		case "reason":
-			operator.Copied = d.is("Copied")
+			why.Reason = d.word()
+			operator.Copied = why.Reason == "Copied"
+		case "message":
+			why.message = d.scan.Text()
+		case "lastTransitionTime":
+			why.Since = d.time()
+		case "conditions":
+			operator.Setback = d.lastFailure()
 		case "lastUpdateTime":
 			operator.Updated = d.time()
 		case "requirementStatus":
 			operator.Unmet = listOf(d, (*decoder).requirement)
 		}
 	}
+	if operator.Phase == "Pending" || operator.Phase == "Failed" {
+		operator.Why = why.kept()
+	}
 }
 
 func (d *decoder) requirement() (unmet event.Unmet, isUnmet bool) {
+	var message []byte
 	for key := range d.fields() {
 		switch string(key) {
 		case "kind":
@@ -188,15 +203,19 @@ func (d *decoder) requirement() (unmet event.Unmet, isUnmet bool) {
 		case "name":
 			unmet.Name = d.text()
 		case "status":
-			status := d.text()
-			isUnmet, unmet.Absent = status != "" && status != "Present", status == "NotPresent"
+			unmet.Status = d.word()
+			isUnmet, unmet.Absent = unmet.Status != "" && unmet.Status != "Present", unmet.Status == "NotPresent"
 		case "message":
-			unmet.OtherOwner = bytes.HasPrefix(d.scan.Text(), []byte("Service account is owned by another"))
+			message = d.scan.Text()
+			unmet.OtherOwner = bytes.HasPrefix(message, []byte("Service account is owned by another"))
 		case "dependents":
 			for range d.items() {
 				d.dependent(&unmet)
 			}
 		}
+	}
+	if isUnmet {
+		unmet.Message = quotable(message)
 	}
 	return unmet, isUnmet
 }

@@ -29,7 +29,7 @@ var (
 type shape map[string]shape
 
 // evidence covers all that Decode and readHeader look at.
-var evidence = shape{
+var evidence = blockEvidence.with(shape{
 	"apiVersion": nil, "kind": nil, "rules": nil, "aggregationRule": nil, "subjects": nil, "roleRef": nil,
 	"metadata": {
 		"name": nil, "namespace": nil, "uid": nil, "resourceVersion": nil, "creationTimestamp": nil,
@@ -49,7 +49,7 @@ var evidence = shape{
 		"plan":              {"resolving": nil, "status": nil, "resource": {"group": nil, "kind": nil, "name": nil}},
 		"requirementStatus": {"kind": nil, "name": nil, "status": nil, "message": nil, "dependents": {"status": nil, "message": nil}},
 	},
-}
+})
 
 // splitKey returns the plain key that starts a line, if any, and whether its value is on later lines.
 func splitKey(content []byte) (key []byte, opens bool) {

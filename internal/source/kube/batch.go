@@ -8,9 +8,9 @@ import (
 )
 
 // listed holds the kinds that are read whole, in the order that makes a snapshot safe:
-// OLM makes an object before it claims it.
+// OLM makes an object before it claims it, and what would end a complaint is read after the complaint.
 var listed = append([]event.Kind{
-	event.InstallPlan,
+	event.Subscription, event.InstallPlan, event.OperatorGroup,
 	event.ServiceAccount, event.Role, event.RoleBinding, event.ClusterRole, event.ClusterRoleBinding,
 }, heralds...)
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,12 +16,9 @@ import (
 	"analyzerd/internal/parse/object"
 )
 
-// collected holds the kinds of a dump: those of a snapshot, in its order, and then these.
-// A kind is one more line here; package object says which of its fields are written.
-var collected = append(infosOf(listed),
-	event.KindInfo{Kind: event.Subscription, Group: event.OLMGroup, Resource: "subscriptions", Namespaced: true},
-	event.KindInfo{Kind: "OperatorGroup", Group: event.OLMGroup, Resource: "operatorgroups", Namespaced: true},
-)
+// collected holds the kinds of a dump: those of a snapshot, in its order, and what runs pods.
+// Package object says which of their fields are written.
+var collected = infosOf(slices.Concat(listed, event.WorkloadKinds))
 
 func infosOf(kinds []event.Kind) []event.KindInfo {
 	infos := make([]event.KindInfo, len(kinds))
@@ -47,13 +45,8 @@ func Collect(ctx context.Context, config *rest.Config, to io.Writer) ([]Haul, er
 		return nil, err
 	}
 	var hauls []Haul
-	out, done := bufio.NewWriter(to), map[event.Kind]bool{}
+	out := bufio.NewWriter(to)
 	for _, info := range collected {
-		// A kind may be named above and be in a snapshot too.
-		if done[info.Kind] {
-			continue
-		}
-		done[info.Kind] = true
 		switch haul, err := client.collect(ctx, info, out); {
 		case errors.Is(err, notServed(info)):
 		case err != nil:

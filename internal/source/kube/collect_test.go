@@ -41,7 +41,7 @@ func TestACollectedDumpShowsWhatASnapshotDoes(t *testing.T) {
 	cluster.put(operator, `"status":{"phase":"Succeeded"}`)
 	hauls, got := cluster.collect()
 	want := cluster.snapshot()
-	if len(got.seen) != pageSize+2 || len(hauls) != 10 || hauls[9].Resource != "operatorgroups.operators.coreos.com" {
+	if len(got.seen) != pageSize+2 || len(hauls) != len(collected) || hauls[2].Resource != "operatorgroups.operators.coreos.com" {
 		t.Errorf("%d objects, hauls %v", len(got.seen), hauls)
 	}
 	for ref, e := range want.seen {
@@ -66,11 +66,13 @@ func TestCollectSkipsWhatIsNotInstalledAndStatesWhatIsRefused(t *testing.T) {
 	want := []Haul{
 		{Resource: "serviceaccounts", Objects: 1}, {Resource: "roles" + rbac, Refused: true}, {Resource: "rolebindings" + rbac},
 		{Resource: "clusterroles" + rbac}, {Resource: "clusterrolebindings" + rbac}, {Resource: "namespaces"},
+		{Resource: "deployments.apps"}, {Resource: "statefulsets.apps"}, {Resource: "daemonsets.apps"}, {Resource: "cronjobs.batch"},
 	}
 	if diff := cmp.Diff(want, hauls); diff != "" {
 		t.Error(diff)
 	}
-	whole := []event.Kind{event.ClusterRole, event.ClusterRoleBinding, event.Namespace, event.RoleBinding, event.ServiceAccount}
+	whole := append([]event.Kind{event.ClusterRole, event.ClusterRoleBinding, event.Namespace, event.RoleBinding, event.ServiceAccount}, event.WorkloadKinds...)
+	slices.Sort(whole)
 	if got := slices.Sorted(maps.Keys(seen.listings)); !slices.Equal(got, whole) {
 		t.Errorf("listings of %v", got)
 	}

@@ -85,7 +85,7 @@ func TestSnapshotFailsWhenItCanReadNothing(t *testing.T) {
 		t.Errorf("denied all but namespaces: %v", err)
 	}
 	cluster.with(func() { cluster.down = true })
-	if err := Snapshot(t.Context(), cluster.config, newView().take); err == nil || !strings.Contains(err.Error(), "InstallPlan") {
+	if err := Snapshot(t.Context(), cluster.config, newView().take); err == nil || !strings.Contains(err.Error(), "Subscription") {
 		t.Errorf("server down: %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-// Package olm knows the Operator Lifecycle Manager, version 0: InstallPlans and ClusterServiceVersions.
+// Package olm knows the Operator Lifecycle Manager, version 0: InstallPlans, ClusterServiceVersions and Subscriptions.
 package olm
 
 import (
@@ -24,6 +24,8 @@ const (
 	birth = 10 * time.Second
 	// handover is how long a new CSV may take to succeed, whereupon OLM deletes the old one.
 	handover = time.Hour
+	// podStart is how long the pod of an operator or a catalog may take to serve. OLM gives an operator's as long.
+	podStart = 5 * time.Minute
 )
 
 // OLM's two processes share an account, so only their user agents tell them apart.
@@ -52,7 +54,7 @@ const report = "Report it to OLM's maintainers, with the evidence from `analyzer
 
 var terms = installer.Terms{
 	ID: "olm", Name: "OLM", Plan: "plan", App: "CSV", Package: "bundle",
-	Dump:    "`kubectl get installplans,clusterserviceversions,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts -A -o yaml`",
+	Dump:    "`kubectl get installplans,clusterserviceversions,subscriptions.operators.coreos.com,operatorgroups,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts -A -o yaml`",
 	Restore: "from the operator's bundle, or reinstall the operator, as OLM does not run a finished plan again",
 	Report:  report,
 	Deletes: "OLM itself did that, as versions up to 0.26 (OpenShift 4.14) can when their cache lags, and may do so at the next install. " + report,
@@ -62,7 +64,7 @@ var terms = installer.Terms{
 // Installer is OLM.
 type Installer struct{}
 
-// Read recognises InstallPlans and CSVs.
+// Read recognises InstallPlans, CSVs and Subscriptions.
 func (Installer) Read(object *event.Object) (facts.Reading, bool) {
 	var reading facts.Reading
 	switch {
@@ -88,6 +90,7 @@ func (Installer) Read(object *event.Object) (facts.Reading, bool) {
 		if slices.Contains([]string{"InstallReady", "Installing", "Succeeded"}, object.Operator.Phase) {
 			reading.Reached = append(reading.Reached, Progressed)
 		}
+	case object.Subscribed != nil:
 	default:
 		return reading, false
 	}
