@@ -68,10 +68,11 @@ const redactUsage = "replace people's names, e-mail and IP addresses, and home f
 
 // outputFlags say how replay prints its report and when it fails.
 type outputFlags struct {
-	format choice
-	color  colorFlag
-	failOn []string
-	redact bool
+	format       choice
+	color        colorFlag
+	failOn       []string
+	failOnLatent bool
+	redact       bool
 }
 
 func kindNames() []string {
@@ -88,6 +89,7 @@ func (o *outputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&o.failOn, "fail-on", nil,
 		"exit 1 only for an open finding of this `KIND`, not of any; repeatable: "+strings.Join(kindNames(), ", "))
 	completeWith(cmd, "fail-on", kindNames())
+	cmd.Flags().BoolVar(&o.failOnLatent, "fail-on-latent", false, "exit 1 for a latent finding too")
 	cmd.Flags().BoolVar(&o.redact, "redact", false, redactUsage)
 }
 
@@ -106,7 +108,7 @@ func (o *outputFlags) finish(cmd *cobra.Command, r *verdict.Report) error {
 		return fmt.Errorf("writing the report: %w", err)
 	}
 	for i := range r.Findings {
-		if f := &r.Findings[i]; f.Alerting() && (len(o.failOn) == 0 || slices.Contains(o.failOn, string(f.Kind))) {
+		if f := &r.Findings[i]; (f.Alerting() || o.failOnLatent && f.Warning()) && (len(o.failOn) == 0 || slices.Contains(o.failOn, string(f.Kind))) {
 			return errFindings
 		}
 	}

@@ -58,6 +58,10 @@ func auditLimits(v *evidence.View) []string {
 		limits = append(limits, "The audit log holds no write of a role or binding. If the policy leaves them out, no deletion or edit can be seen: "+
 			"the audit rule `{level: Metadata, resources: [{group: rbac.authorization.k8s.io}]}` logs them.")
 	}
+	if !v.SeesRBAC() && v.Coverage.Policy.Grants {
+		limits = append(limits, "Nothing shows all roles and bindings, so a permission that is lost is seen only once a request is refused. "+
+			"Add --kube, or the dump that `analyzerd collect DIR` writes.")
+	}
 	if !v.Coverage.Policy.Grants && len(v.Refused()) > 0 {
 		limits = append(limits, "No allowed request in the audit log names its binding, so a denial cannot be traced to one. "+
 			"Log service accounts' requests at Metadata level or above, as deploy/audit-policy.yaml does.")

@@ -67,7 +67,9 @@ func (j *journal) record(latest *judgement) (changed bool) {
 		if told == f.State || moved[f.Cluster] || !j.started && told == "" && f.State == verdict.Resolved {
 			continue
 		}
-		if told != verdict.Open {
+		if f.State == verdict.Latent {
+			j.log.Warn("finding latent", describe(f)...)
+		} else if told != verdict.Open && (told != verdict.Latent || f.State == verdict.Open) {
 			j.log.Warn("finding opened", describe(f)...)
 		}
 		if f.State == verdict.Resolved {

@@ -19,7 +19,10 @@ var (
 	openFindings     = metric.Gauge("analyzerd_open_findings", "Open findings that are not silenced.", "kind")
 	silencedFindings = metric.Gauge("analyzerd_silenced_findings", "Open findings that are silenced.", "kind")
 	pendingFindings  = metric.Gauge("analyzerd_pending_findings", "Findings that have not yet lasted for the grace period.", "kind")
-	findingInfo      = metric.Gauge("analyzerd_finding_info", "1 for each open finding that is not silenced, worst first up to a cap.",
+	latentFindings   = metric.Gauge("analyzerd_latent_findings", "Permissions in use that are proven lost, and not yet refused. Silenced ones are left out.", "kind")
+	latentInfo       = metric.Gauge("analyzerd_latent_finding_info", "1 for each latent finding that is not silenced, up to a cap.",
+		"id", "kind", "cause", "cluster", "target_namespace", "subject", "plan")
+	findingInfo = metric.Gauge("analyzerd_finding_info", "1 for each open finding that is not silenced, worst first up to a cap.",
 		"id", "kind", "cause", "cluster", "target_namespace", "subject", "plan")
 	findingInfoOverflow = metric.Gauge("analyzerd_finding_info_overflow", "Open findings past the cap, which have no series of their own.")
 	claims              = metric.Gauge("analyzerd_claims", "Installers' claims, by verdict.", "verdict")
@@ -58,7 +61,7 @@ func (d *daemon) collect(out chan<- prometheus.Metric) {
 
 func collectFindings(out chan<- prometheus.Metric, findings []verdict.Finding) {
 	open, silenced, pending := map[verdict.Kind]int{}, map[verdict.Kind]int{}, map[verdict.Kind]int{}
-	alerting := 0
+	latent, alerting, warning := map[verdict.Kind]int{}, 0, 0
 	for i := range findings {
 		switch f := &findings[i]; {
 		case f.Alerting():
@@ -68,6 +71,11 @@ func collectFindings(out chan<- prometheus.Metric, findings []verdict.Finding) {
 			}
 		case f.State == verdict.Open:
 			silenced[f.Kind]++
+		case f.Warning():
+			latent[f.Kind]++
+			if warning++; warning <= maxFindingSeries {
+				out <- latentInfo.Of(1, f.ID, string(f.Kind), string(f.Cause.Type), f.Cluster, f.Namespace, f.Subject, planName(f))
+			}
 		case f.State == verdict.Pending:
 			pending[f.Kind]++
 		}
@@ -76,6 +84,7 @@ func collectFindings(out chan<- prometheus.Metric, findings []verdict.Finding) {
 	for _, kind := range verdict.Kinds() {
 		out <- openFindings.Of(float64(open[kind]), string(kind))
 		out <- silencedFindings.Of(float64(silenced[kind]), string(kind))
+		out <- latentFindings.Of(float64(latent[kind]), string(kind))
 		out <- pendingFindings.Of(float64(pending[kind]), string(kind))
 	}
 }

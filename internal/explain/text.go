@@ -49,7 +49,7 @@ func (e *Explanation) summary() string {
 	}
 
 	var findings []string
-	for _, state := range []verdict.State{verdict.Open, verdict.Pending, verdict.Resolved} {
+	for _, state := range verdict.States() {
 		if n := count(e.Findings, func(f verdict.Finding) bool { return f.State == state }); n > 0 {
 			findings = append(findings, english.Plural(n, string(state)+" finding", ""))
 		}

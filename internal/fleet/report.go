@@ -3,7 +3,9 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"slices"
+	"time"
 
 	"analyzerd/internal/correlate"
 	"analyzerd/internal/event"
@@ -68,10 +70,19 @@ func (f *Fleet) limits(clusters int) []string {
 }
 
 func worstFirst(a, b verdict.Finding) int {
-	states, kinds := []verdict.State{verdict.Open, verdict.Pending, verdict.Resolved}, verdict.Kinds()
+	states, kinds := verdict.States(), verdict.Kinds()
 	return cmp.Or(
 		cmp.Compare(slices.Index(states, a.State), slices.Index(states, b.State)),
 		cmp.Compare(slices.Index(kinds, a.Kind), slices.Index(kinds, b.Kind)),
-		a.FirstSeen.Compare(b.FirstSeen), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.ID, b.ID),
+		// Of denials that go on, this is the earliest; those that have stopped come later.
+		cmp.Compare(age(b), age(a)), a.FirstSeen.Compare(b.FirstSeen), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.ID, b.ID),
 	)
+}
+
+// age is roughly for how long a finding has been seen, so that two which go on do not change places all the time.
+func age(f verdict.Finding) int {
+	if f.State != verdict.Open {
+		return 0
+	}
+	return bits.Len64(uint64(f.LastSeen.Sub(f.FirstSeen) / (10 * time.Minute)))
 }

@@ -125,7 +125,7 @@ func lasted(f *verdict.Finding, since, until time.Time) bool {
 	if f.State == verdict.Resolved && f.ResolvedAt.After(end) {
 		end = f.ResolvedAt
 	}
-	endedBefore := f.State != verdict.Open && !end.IsZero() && end.Before(since)
+	endedBefore := f.State != verdict.Open && f.State != verdict.Latent && !end.IsZero() && end.Before(since)
 	return !endedBefore && (until.IsZero() || !f.FirstSeen.After(until))
 }
 

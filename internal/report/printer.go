@@ -29,7 +29,7 @@ const (
 	mostValues = 12
 )
 
-var groupColors = map[group]color.Attribute{open: color.FgRed, pending: color.FgYellow, silenced: color.FgBlue, resolved: color.FgGreen}
+var groupColors = map[group]color.Attribute{open: color.FgRed, latent: color.FgMagenta, pending: color.FgYellow, silenced: color.FgBlue, resolved: color.FgGreen}
 
 // Printer writes parts of a report as text, with a blank line between them. Its methods
 // escape whatever they are given. Nothing is sure to be written before Flush.
@@ -73,7 +73,7 @@ func (p *Printer) Finding(f *verdict.Finding) {
 		identity += ", " + when
 	}
 	p.facts(append(facts(f), fact{"Finding", []string{identity}}))
-	if g == open || g == pending {
+	if g != silenced && g != resolved {
 		p.fix(f.Fix)
 	}
 }

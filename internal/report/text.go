@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"strings"
 
 	"github.com/fatih/color"
 
@@ -17,8 +18,13 @@ func Text(w io.Writer, r *verdict.Report, style Style) error {
 		p.prose(headline(r), "", "", color.Bold)
 	}
 	for _, g := range groups {
-		if n := len(byGroup[g]); g != open && n > 0 && (g == pending || n < len(r.Findings)) {
+		if n := len(byGroup[g]); g != open && n > 0 && (g == pending || g == latent || n < len(r.Findings)) {
 			p.Heading(groupTitles[g])
+		}
+		// One pending finding may be what the reader came for; many would bury the rest.
+		if g == pending && len(byGroup[g]) > 1 {
+			p.roll(byGroup[g])
+			continue
 		}
 		for _, f := range byGroup[g] {
 			p.Finding(f)
@@ -46,4 +52,16 @@ func (p *Printer) suspects(claims []verdict.Claim) {
 			p.prose(c.Reason, "  ", "  ")
 		}
 	}
+}
+
+// roll gives each finding one entry, without its evidence and fix.
+func (p *Printer) roll(findings []*verdict.Finding) {
+	for _, f := range findings[:min(len(findings), mostValues)] {
+		p.prose(f.Summary, "  "+p.paint(f.ID, color.Faint)+"  ", strings.Repeat(" ", len(f.ID)+4))
+	}
+	more := ""
+	if len(findings) > mostValues {
+		more = "The other formats list " + number(len(findings)-mostValues) + " more. "
+	}
+	p.prose(more+"`analyzerd explain ID PATH...` shows one's evidence and fix.", "  ", "  ", color.Faint)
 }

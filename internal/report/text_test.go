@@ -172,3 +172,17 @@ func TestJSONReadsBackUnchanged(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestTextGivesManyPendingFindingsALineEach(t *testing.T) {
+	r := &verdict.Report{}
+	for range 20 {
+		r.Findings = append(r.Findings, verdict.Finding{ID: "0a1b2c", State: verdict.Pending, Summary: "It cannot.", Fix: verdict.Fix{Manifest: "kind: Role"}})
+	}
+	var out strings.Builder
+	if err := Text(&out, r, Style{}); err != nil {
+		t.Fatal(err)
+	}
+	if text := out.String(); strings.Count(text, "0a1b2c  It cannot.") != mostValues || !strings.Contains(text, "8 more") || strings.Contains(text, "kind: Role") {
+		t.Error(text)
+	}
+}

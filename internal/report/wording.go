@@ -19,15 +19,17 @@ type group string
 
 const (
 	open     = group(verdict.Open)
+	latent   = group(verdict.Latent)
 	pending  = group(verdict.Pending)
 	silenced = group("silenced")
 	resolved = group(verdict.Resolved)
 )
 
-var groups = []group{open, pending, silenced, resolved}
+var groups = []group{open, latent, pending, silenced, resolved}
 
 var groupTitles = map[group]string{
 	open:     "Open",
+	latent:   "Latent: lost, but not yet refused",
 	pending:  "Pending: seen, but not yet lasting",
 	silenced: "Silenced",
 	resolved: "Resolved",
@@ -173,7 +175,11 @@ func facts(f *verdict.Finding) []fact {
 	if f.State == verdict.Resolved {
 		lacks = "Lacked"
 	}
-	all := []fact{{"Plan", plans}, {plural(len(objects), "Object"), objects}, {"Lost rules", lostRules(f)}, {lacks, lacking(f.Permissions)}}
+	var was, shouldBe []string
+	if m := f.Mistake; m.Field != "" {
+		was, shouldBe = []string{m.Field + ": " + m.Was}, []string{m.Field + ": " + m.ShouldBe}
+	}
+	all := []fact{{"Plan", plans}, {plural(len(objects), "Object"), objects}, {"Says", was}, {"Should say", shouldBe}, {"Lost rules", lostRules(f)}, {lacks, lacking(f.Permissions)}}
 	return slices.DeleteFunc(all, func(f fact) bool { return len(f.Values) == 0 })
 }
 

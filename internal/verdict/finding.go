@@ -32,10 +32,15 @@ type State string
 
 // The states of a finding.
 const (
-	Open     State = "open"
+	Open State = "open"
+	// Latent is a proven loss of a permission in use, for which nothing has been refused yet.
+	Latent   State = "latent"
 	Pending  State = "pending"
 	Resolved State = "resolved"
 )
+
+// States lists the states, the worst first.
+func States() []State { return []State{Open, Latent, Pending, Resolved} }
 
 // CauseType says why a finding came about.
 type CauseType string
@@ -103,6 +108,9 @@ type Finding struct {
 
 // Alerting reports whether the finding should fail a replay or page someone.
 func (f *Finding) Alerting() bool { return f.State == Open && f.Silenced == nil }
+
+// Warning reports whether the finding is latent and not silenced.
+func (f *Finding) Warning() bool { return f.State == Latent && f.Silenced == nil }
 
 // Cause is why a finding came about. Actor is set only where an audit event proves it.
 type Cause struct {

@@ -72,8 +72,8 @@ func (v *View) diedOf(r *Run, allowed []facts.Mark) bool {
 
 // InForce reports whether a run's permission is proven lost for the grace, though the denials
 // did not last, and how that loss ended. Standing says that it is proven lost still.
-// Removed says how the workload's install or account went, if it did.
-func (v *View) InForce(r *Run, loss *Loss, removed *Remark) (lasted, standing bool, end *Remark) {
+// Removed says how the workload's install or account went, if it did. The grace counts from since.
+func (v *View) InForce(r *Run, loss *Loss, removed *Remark, since event.Time) (lasted, standing bool, end *Remark) {
 	if r.Before == nil || r.OtherName || r.Track.Key.Admission || r.Before.Grant == nil && !loss.Explains() {
 		return false, false, nil
 	}
@@ -97,9 +97,9 @@ func (v *View) InForce(r *Run, loss *Loss, removed *Remark) (lasted, standing bo
 	case retired != nil && retired.Time.Sub(r.Start) < tolerance.Cleanup:
 		return false, false, nil // The old pods of a rollout.
 	case end != nil:
-		return shown && end.Time.Known() && end.Time > r.Last && end.Time.Sub(r.Start) >= v.Grace, false, Earliest(end, retired)
+		return shown && end.Time.Known() && end.Time > r.Last && end.Time.Sub(since) >= v.Grace, false, Earliest(end, retired)
 	case answer == rbac.Denied:
-		return v.Waited(r.Start), retired == nil, retired
+		return v.Waited(since), retired == nil, retired
 	case answer == rbac.Allowed || !shown || !v.SeesRBACWrites() || v.Coverage.Partial():
 		return false, false, nil
 	}

@@ -134,7 +134,7 @@ func (s *Store) noteRejection(mark Mark, r *event.Request) {
 // noteAccepted ends a client's 401s.
 func (s *Store) noteAccepted(mark Mark, client *Client) {
 	if track := s.admissions.peek(rejectionKey(client.Key).digest()); track != nil {
-		s.Urgent, mark.Name = s.Urgent || track.stillRefused(), ""
+		s.Urgent, mark.Name = s.Urgent || track.StillRefused(), ""
 		s.mark(track.own(), &track.Allowed, mark)
 	}
 }

@@ -48,8 +48,9 @@ func (s *Store) noteAnswer(cite Cite, node string, r *event.Request) {
 		s.Coverage.Policy.Grants = s.Coverage.Policy.Grants || r.Grant != nil
 		track, allowed := s.trackOn(&key), mark
 		allowed.Grant = r.Grant
-		s.Urgent = s.Urgent || track.stillRefused()
+		s.Urgent = s.Urgent || track.StillRefused()
 		track.askedBy(client, mark.Time)
+		track.noteName(mark.Name)
 		s.mark(track, &track.Allowed, allowed)
 		s.noteAllowed(client, mark.Time, r)
 	}
@@ -139,7 +140,7 @@ func accountKey(denial *event.Denial) (TrackKey, bool) {
 
 func (s *Store) refuse(key TrackKey, mark Mark, refusal event.Logged, audited bool) {
 	track := s.trackOn(&key)
-	s.Urgent = s.Urgent || !track.stillRefused() || mark.Time.Sub(track.lastRefusal()) > s.ResolveAfter
+	s.Urgent = s.Urgent || !track.StillRefused() || mark.Time.Sub(track.lastRefusal()) > s.ResolveAfter
 	list := &track.Logged
 	if audited {
 		list = &track.Denied

@@ -67,6 +67,8 @@ type Track struct {
 	Allowed []Mark   `json:"allowed,omitempty"`
 	Denied  []Mark   `json:"denied,omitempty"`
 	Logged  []Mark   `json:"logged,omitempty"`
+	// Names lists the objects of the allowed requests, once there is more than one. It is [""] for any object.
+	Names []string `json:"names,omitempty"`
 	// Client made the newest request, if the log tells.
 	Client *ClientKey `json:"client,omitempty"`
 	// Cited says that a finding rests on this record.
@@ -78,7 +80,8 @@ type Track struct {
 // Refused reports whether the track holds any denial.
 func (t *Track) Refused() bool { return len(t.Denied)+len(t.Logged) > 0 }
 
-func (t *Track) stillRefused() bool { return t.Refused() && t.lastRefusal() >= lastTime(t.Allowed) }
+// StillRefused reports whether its last answer was a denial.
+func (t *Track) StillRefused() bool { return t.Refused() && t.lastRefusal() >= lastTime(t.Allowed) }
 
 func (t *Track) lastRefusal() event.Time { return max(lastTime(t.Denied), lastTime(t.Logged)) }
 
@@ -232,4 +235,37 @@ func LastBefore(marks []Mark, t event.Time) *Mark {
 		}
 	}
 	return nil
+}
+
+// NamesUsed lists the objects of the allowed requests, of which there must be one. The empty name stands for any.
+func (t *Track) NamesUsed() []string {
+	if t.Names != nil {
+		return t.Names
+	}
+	var names []string
+	for i := range t.Allowed {
+		names = append(names, t.Allowed[i].Name)
+	}
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); names[0] == "" {
+		return anyName
+	}
+	return names
+}
+
+var anyName = []string{""}
+
+// noteName comes before the request's mark. Marks are thinned, so they alone would lose names.
+func (t *Track) noteName(name string) {
+	const mostNames = 16
+	if n := len(t.Allowed); n == 0 || t.Allowed[n-1].Name == name {
+		return
+	}
+	switch names := t.NamesUsed(); {
+	case names[0] == "", slices.Contains(names, name):
+		t.Names = names
+	case name == "", len(names) >= mostNames:
+		t.Names = anyName
+	default:
+		t.Names = append(slices.Clip(names), name) // A snapshot may share the old list.
+	}
 }

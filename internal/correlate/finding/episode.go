@@ -29,7 +29,8 @@ func episodesOf(symptoms []*symptom.Symptom) []*episode {
 	type cause struct {
 		symptom.Key
 		verdict.CauseType
-		actor string
+		actor  string
+		latent bool
 	}
 	for _, s := range symptoms {
 		if s.Joins != nil && s.Joins.Run == nil && s.Lasting {
@@ -41,7 +42,7 @@ func episodesOf(symptoms []*symptom.Symptom) []*episode {
 	groups := map[cause][]*symptom.Symptom{}
 	var order []cause
 	for _, s := range symptoms {
-		key := cause{s.Key, s.Cause.Type, s.Cause.Actor}
+		key := cause{s.Key, s.Cause.Type, s.Cause.Actor, s.Latent}
 		if groups[key] == nil {
 			order = append(order, key)
 		}
@@ -82,7 +83,9 @@ func splitByTime(symptoms []*symptom.Symptom) []*episode {
 			current = &episode{state: verdict.Pending, start: s.Start}
 			episodes = append(episodes, current)
 		}
-		current.symptoms = append(current.symptoms, s)
+		if current.symptoms = append(current.symptoms, s); s.Latent {
+			current.state = verdict.Latent
+		}
 	}
 	for _, e := range episodes {
 		slices.SortStableFunc(e.symptoms, compareLeads)

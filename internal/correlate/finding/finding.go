@@ -16,6 +16,8 @@ import (
 // Memory is what one judgement leaves to the next.
 type Memory struct {
 	Ledger Ledger `json:"ledger,omitempty"`
+	// Latent holds the findings that are or were latent, as last reported. Once a loss is mended, nothing else shows that it was one.
+	Latent []verdict.Finding `json:"latent,omitempty"`
 	// Horizon is the time before which resolved findings have expired.
 	Horizon event.Time `json:"horizon,omitempty"`
 }
@@ -36,6 +38,8 @@ func (m *Memory) Gather(cluster string, v *evidence.View, symptoms []*symptom.Sy
 	var result Result
 	episodes := slices.DeleteFunc(episodesOf(symptoms), func(e *episode) bool { return e.end != nil && e.end.Time < m.Horizon })
 	m.Ledger.match(episodes)
+	// A backlog may hold what undoes a loss.
+	episodes = slices.DeleteFunc(episodes, func(e *episode) bool { return v.Behind && e.state == verdict.Latent && e.was == nil })
 	for _, e := range episodes {
 		if v.Behind && e.state == verdict.Open && e.awaitsBacklog() && !e.wasOpen() {
 			e.state = verdict.Pending
@@ -59,6 +63,7 @@ func (m *Memory) Gather(cluster string, v *evidence.View, symptoms []*symptom.Sy
 			}
 		}
 	}
+	result.Findings = m.followLatent(v, result.Findings)
 	return result
 }
 

@@ -54,7 +54,9 @@ func (l Ledger) match(episodes []*episode) {
 	byMember := map[string][]*episode{}
 	for _, e := range episodes {
 		for _, s := range e.symptoms {
-			byMember[s.Member] = append(byMember[s.Member], e)
+			if byMember[s.Member] = append(byMember[s.Member], e); s.Origin != "" {
+				byMember[s.Origin] = append(byMember[s.Origin], e)
+			}
 		}
 	}
 	waiting := slices.SortedStableFunc(slices.Values(l), func(a, b *entry) int {
@@ -108,9 +110,9 @@ func (l Ledger) number(cluster string, v *evidence.View, episodes []*episode) Le
 			now.Number++
 		}
 		taken[now.slot], preceded[now.Anchor], e.id = true, true, now.id(cluster)
-		now.Members = []string{origin.Member}
+		now.Members = []string{cmp.Or(origin.Origin, origin.Member)}
 		for _, s := range e.symptoms {
-			if s.Member != origin.Member && len(now.Members) < mostMembers {
+			if s.Member != now.Members[0] && len(now.Members) < mostMembers {
 				now.Members = append(now.Members, s.Member)
 			}
 		}
@@ -127,7 +129,7 @@ func seedOf(s *symptom.Symptom) string {
 	if s.Run != nil {
 		began = s.Start.UTC()
 	}
-	return fmt.Sprintf(" %q %d", s.Member, began.Unix())
+	return fmt.Sprintf(" %q %d", cmp.Or(s.Origin, s.Member), began.Unix())
 }
 
 // retired keeps the ids of opened findings that are no more, so that a silence for one hides no later one.

@@ -18,7 +18,11 @@ func (e *episode) evidence() []verdict.Evidence {
 	var all []verdict.Evidence
 	runs, objects, targets := 0, 0, map[string]bool{}
 	for _, s := range e.symptoms {
-		if s.Run == nil {
+		if s.Latent {
+			if runs++; runs <= mostRuns {
+				all = append(all, s.Allowed...)
+			}
+		} else if s.Run == nil {
 			if objects++; objects > mostObjects {
 				continue
 			}

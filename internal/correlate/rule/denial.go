@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +28,8 @@ type Denial struct {
 
 	*cases
 	period evidence.Period
+	// latentSince is when the grant was lost, if that was long before the first denial.
+	latentSince event.Time
 }
 
 // cases is what one denial's rules may know of the others.
@@ -51,8 +54,11 @@ func newDenial(scene Scene, r *evidence.Run, all *cases) *Denial {
 	if loss := scene.LossBehind(r); loss != nil {
 		d.Loss, d.Pruning = loss, scene.Installs.Pruning(r, loss)
 	}
+	if d.Pruning == nil && r.Lost.Time == r.Start {
+		d.latentSince = scene.LatentSince(r.User, d.Loss, r.Start)
+	}
 	if (!r.Lasting || r.Quiet) && d.Pruning == nil {
-		if lasted, standing, end := scene.InForce(r, d.Loss, removed); lasted && standing {
+		if lasted, standing, end := scene.InForce(r, d.Loss, removed, cmp.Or(d.latentSince, r.Start)); lasted && standing {
 			d.period.Lasting, d.period.End = true, nil
 		} else if lasted {
 			d.period.Lasting, d.period.End = true, evidence.Earliest(r.End, end)
@@ -92,6 +98,10 @@ func (d *Denial) symptom(kind verdict.Kind, cause verdict.CauseType) *symptom.Sy
 func (d *Denial) regression(cause verdict.CauseType) *symptom.Symptom {
 	s := d.symptom(verdict.RBACRegression, cause)
 	s.Grant, s.Allowed = d.Loss.Grant, lastAllowed(d.Loss.LastUse, d.Loss.Track)
+	if d.latentSince > 0 {
+		// It is the finding that was latent until now.
+		s.Start, s.Origin = d.latentSince, grantMember(s.Subject, s.Grant)
+	}
 	return s
 }
 

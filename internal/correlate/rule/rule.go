@@ -3,6 +3,8 @@
 package rule
 
 import (
+	"slices"
+
 	"analyzerd/internal/correlate/evidence"
 	"analyzerd/internal/correlate/installer"
 	"analyzerd/internal/correlate/symptom"
@@ -17,6 +19,7 @@ var (
 		namespaceDeleted, lostClaim, uninstalled, prunedByUpgrade, deletedGrant, editedGrant,
 		scopeWidened, deniedSinceUpgrade, deniedSinceNewImage, unexplainedLoss, nearMiss, missingRole, neverGranted, unknownDenial,
 	}
+	latentRules = []func(*Denial) *symptom.Symptom{deletedGrant, editedGrant}
 )
 
 // Scene is all that a rule can ask.
@@ -53,7 +56,7 @@ func Explain(scene Scene, runs []*evidence.Run) []*symptom.Symptom {
 	denials = append(denials, stuckWorkloads(scene)...)
 	joinAccounts(absences, denials)
 	joinSiblings(scene, denials)
-	return append(symptoms, denials...)
+	return slices.Concat(symptoms, denials, latentLosses(scene, all, denials))
 }
 
 func first[Case Absence | Denial](rules []func(*Case) *symptom.Symptom, c *Case) *symptom.Symptom {

@@ -36,12 +36,16 @@ type Symptom struct {
 	Subject string
 	// Anchor is what the finding's id derives from. Member identifies the symptom across judgements.
 	Anchor, Member string
+	// Origin is shared by all that follow from a loss which was latent, and identifies that loss before and after a denial.
+	Origin string
 	// Seen dates a symptom that only a replayed dump shows.
 	Seen event.Time
 
 	// Object is set for a symptom of an object, and Run for one of denials.
 	Object event.Ref
 	Run    *evidence.Run
+	// Latent says that the run is only the one that a request would begin: nothing has been refused.
+	Latent bool
 	// Joins is the symptom whose cause explains these denials.
 	Joins *Symptom
 

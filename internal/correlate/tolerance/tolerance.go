@@ -54,6 +54,8 @@ const (
 	Retry = 75 * time.Second
 	// Nightly is the longest pause between the runs of a job that are held together.
 	Nightly = 25 * time.Hour
+	// WatchLife is the longest that an API server keeps a watch open: twice its --min-request-timeout.
+	WatchLife = time.Hour
 	// TokenCache is how long an API server still accepts a dead token: ten seconds, and its own cache's lag.
 	TokenCache = 15 * time.Second
 	// Cleanup is how long after an owner's deletion its objects are collected.
