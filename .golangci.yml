@@ -37,6 +37,11 @@ linters:
           files: ["**/internal/correlate/rule/**", "!$test"]
           deny:
             - {pkg: analyzerd/internal/correlate/finding, desc: a later layer}
+        access:
+          files: ["**/internal/correlate/access/**", "!$test"]
+          deny:
+            - {pkg: analyzerd/internal/correlate/rule, desc: access makes no findings}
+            - {pkg: analyzerd/internal/correlate/finding, desc: access makes no findings}
         one-installer:
           files: ["**/internal/correlate/*/*.go", "!$test"]
           deny:

@@ -60,3 +60,9 @@ func checkSubjects(subjects event.Subjects) error {
 	}
 	return nil
 }
+
+func (a *analysisFlags) withJournal(size int) fleet.Options {
+	options := a.Options
+	options.Journal = size
+	return options
+}

@@ -13,12 +13,9 @@ import (
 	"analyzerd/internal/verdict"
 )
 
-// daemonPasswordVariable is no flag, so that the password shows in no list of processes.
-const daemonPasswordVariable = "ANALYZERD_DAEMON_PASSWORD"
-
 type explainFlags struct {
 	input  inputFlags
-	daemon explain.Access
+	daemon daemonFlags
 	format choice
 	color  colorFlag
 	redact bool
@@ -53,12 +50,7 @@ The exit status is 0 if the target was explained, and 2 if it is unknown or the 
 	e.color.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&e.redact, "redact", false, redactUsage)
-	flags.StringVar(&e.daemon.URL, "daemon", "", "ask the daemon at this `URL` instead of reading input")
-	flags.StringVar(&e.daemon.CAFile, "daemon.tls.ca-file", "", "the PEM certificates to trust instead of the system's")
-	flags.StringVar(&e.daemon.CertFile, "daemon.tls.cert-file", "", "a PEM client certificate")
-	flags.StringVar(&e.daemon.KeyFile, "daemon.tls.key-file", "", "the client certificate's PEM key")
-	flags.StringVar(&e.daemon.Username, "daemon.username", "", "the user for the daemon's basic authentication")
-	flags.StringVar(&e.daemon.PasswordFile, "daemon.password-file", "", "a file that holds that user's password; or set "+daemonPasswordVariable)
+	e.daemon.register(flags, "daemon")
 	return cmd
 }
 
@@ -96,16 +88,12 @@ func (e *explainFlags) explain(cmd *cobra.Command, target explain.Target, paths 
 		}
 		return explain.Explain(target, r, func(object event.Ref) ([]verdict.History, error) { return judge.History(object), nil })
 	}
-	if len(paths) > 0 {
-		return nil, errors.New("give either --daemon or paths to read, not both")
-	}
-	if e.redact {
+	if e.redact && len(paths) == 0 {
 		return nil, errors.New("--redact needs paths to read: a daemon's answer does not mark every name in it")
 	}
-	e.daemon.Password = os.Getenv(daemonPasswordVariable)
-	daemon, err := explain.NewDaemon(e.daemon)
+	daemon, err := e.daemon.connect(paths)
 	if err != nil {
 		return nil, err
 	}
-	return daemon.Explain(cmd.Context(), target)
+	return explain.Ask(cmd.Context(), daemon, target)
 }

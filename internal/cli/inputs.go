@@ -57,7 +57,7 @@ func warn(cmd *cobra.Command, lines ...string) {
 	}
 }
 
-// inputFlags are the flags of the commands that judge collected material: replay and explain.
+// inputFlags are the flags of the commands that read collected material to its end.
 type inputFlags struct {
 	analysis  analysisFlags
 	paths     pathFlags
@@ -86,6 +86,22 @@ func (i *inputFlags) replay(cmd *cobra.Command, paths []string) (*fleet.Fleet, *
 	if err := errors.Join(i.analysis.check(), i.narrowing.Check(), applySilences(cmd, &verdict.Report{})); err != nil {
 		return nil, nil, err
 	}
+	judge, summary, err := i.read(cmd, paths)
+	if err != nil {
+		return nil, nil, err
+	}
+	report := judge.Report(correlate.Conditions{Final: true})
+	report.Coverage.SkippedFiles += summary.Skipped
+	if hidden := i.narrowing.Apply(&report); hidden > 0 {
+		warn(cmd, fmt.Sprintf("findings left out by --since, --until or --namespace: %d", hidden))
+		// Whoever is handed the report does not see the warning.
+		report.Coverage.Limits = append(report.Coverage.Limits, fmt.Sprintf("Findings left out by --since, --until or --namespace: %d. Run without them to see all.", hidden))
+	}
+	return judge, &report, applySilences(cmd, &report)
+}
+
+// read gives all input to a new fleet.
+func (i *inputFlags) read(cmd *cobra.Command, paths []string) (*fleet.Fleet, *replay.Summary, error) {
 	in, names := i.input(paths)
 	if len(names) == 0 {
 		return nil, nil, errNoInput(cmd)
@@ -107,15 +123,7 @@ func (i *inputFlags) replay(cmd *cobra.Command, paths []string) (*fleet.Fleet, *
 		return nil, nil, summary.NothingUsable(names)
 	}
 	warn(cmd, summary.Warnings()...)
-
-	report := judge.Report(correlate.Conditions{Final: true})
-	report.Coverage.SkippedFiles += summary.Skipped
-	if hidden := i.narrowing.Apply(&report); hidden > 0 {
-		warn(cmd, fmt.Sprintf("findings left out by --since, --until or --namespace: %d", hidden))
-		// Whoever is handed the report does not see the warning.
-		report.Coverage.Limits = append(report.Coverage.Limits, fmt.Sprintf("Findings left out by --since, --until or --namespace: %d. Run without them to see all.", hidden))
-	}
-	return judge, &report, applySilences(cmd, &report)
+	return judge, summary, nil
 }
 
 // input returns what to read, and its names for messages.

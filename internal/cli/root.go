@@ -59,7 +59,7 @@ lost an object or a permission, who did it, and the smallest fix. It never write
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	registerConfig(root.PersistentFlags())
-	root.AddCommand(newReplayCommand(), newCollectCommand(), newExplainCommand(), newDenialsCommand(), withKeepTrying(newRunCommand()), newForwardCommand())
+	root.AddCommand(newReplayCommand(), newCheckCommand(), newUsageCommand(), newChangesCommand(), newCollectCommand(), newExplainCommand(), newDenialsCommand(), withKeepTrying(newRunCommand()), newForwardCommand())
 	return root
 }
 

@@ -65,7 +65,7 @@ type memory struct {
 
 // New returns a correlator that knows nothing yet.
 func New(cluster string, options Options) *Correlator {
-	store := facts.New(facts.Options{Grace: options.Grace, ResolveAfter: options.ResolveAfter, Subjects: options.Subjects, Capacity: options.Capacity, Read: installers.Read})
+	store := facts.New(facts.Options{Grace: options.Grace, ResolveAfter: options.ResolveAfter, Subjects: options.Subjects, Capacity: options.Capacity, JournalSize: options.Journal, Read: installers.Read})
 	return &Correlator{cluster: cluster, options: options, store: store}
 }
 

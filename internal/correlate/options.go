@@ -18,6 +18,8 @@ type Options struct {
 	// Capacity is the most objects, and the most permissions in use, that are remembered
 	// for a cluster. The caps on plans, claims and findings are fractions of it.
 	Capacity int
+	// Journal is the most changes to RBAC and ServiceAccounts that are kept to be listed; 0 keeps none.
+	Journal int
 }
 
 // Defaults returns the options that the flags start from.

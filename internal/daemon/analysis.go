@@ -147,6 +147,17 @@ func (a *analysis) history(object event.Ref) []verdict.History {
 	return append([]verdict.History{}, a.fleet.History(object)...)
 }
 
+// with lends one cluster's correlator to a question that changes nothing.
+func (a *analysis) with(cluster string, ask func(*correlate.Correlator)) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c, err := a.fleet.One(cluster)
+	if err == nil {
+		ask(c)
+	}
+	return err
+}
+
 func (a *analysis) positionsOf(kind string) feed.Positions {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 
 	"analyzerd/internal/event"
@@ -12,7 +13,7 @@ import (
 func (d *daemon) routes() map[string]http.Handler {
 	current := func() *verdict.Report { return d.published.Load().report }
 	// A failed write means that the client has left.
-	return map[string]http.Handler{
+	routes := map[string]http.Handler{
 		"GET /{$}": report.Page(current),
 		"GET /api/v1/report": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			_ = report.JSON(asJSON(w), current())
@@ -27,6 +28,8 @@ func (d *daemon) routes() map[string]http.Handler {
 			_ = json.NewEncoder(asJSON(w)).Encode(d.analysis.history(object))
 		}),
 	}
+	maps.Copy(routes, d.accessRoutes())
+	return routes
 }
 
 func asJSON(w http.ResponseWriter) http.ResponseWriter {

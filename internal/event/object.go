@@ -136,3 +136,10 @@ type Listing struct {
 	Since     Time   `json:"since"`
 	Watched   bool   `json:"watched,omitempty"`
 }
+
+// Place puts a namespaced object that states no namespace in one.
+func (o *Object) Place(namespace string) {
+	if o.Namespace = namespace; o.RoleRef.Kind == Role {
+		o.RoleRef.Namespace = namespace
+	}
+}

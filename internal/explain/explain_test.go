@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"analyzerd/internal/client"
 	"analyzerd/internal/event"
 	"analyzerd/internal/report"
 	"analyzerd/internal/verdict"
@@ -120,7 +121,7 @@ func TestAskingADaemon(t *testing.T) {
 	ca := file("ca.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 	password, host := file("password", []byte("\ufeffsesame\r\n")), server.Listener.Addr().String()
 	target, _ := ParseTarget("role/services/leader")
-	for access, want := range map[Access]string{
+	for access, want := range map[client.Access]string{
 		{URL: server.URL, CAFile: ca, Username: "jo", PasswordFile: password}: "No finding concerns Role services/leader",
 		{URL: host, CAFile: ca, Username: "jo", Password: "sesame"}:           "No finding concerns Role services/leader",
 		{URL: "https://jo:sesame@" + host + "/", CAFile: ca}:                  "No finding concerns Role services/leader",
@@ -133,9 +134,10 @@ func TestAskingADaemon(t *testing.T) {
 		{URL: host}: "use https://",
 	} {
 		var e *Explanation
-		daemon, err := NewDaemon(access)
+		access.Flag = "--daemon"
+		daemon, err := client.New(access)
 		if err == nil {
-			e, err = daemon.Explain(t.Context(), target)
+			e, err = Ask(t.Context(), daemon, target)
 		}
 		got := fmt.Sprint(err)
 		if err == nil {

@@ -111,12 +111,7 @@ func (m *Manifest) grant(f *verdict.Finding) {
 	var roles []event.Ref
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
 		rules := Merge(byNamespace[namespace])
-		role, bindingKind := event.Ref{Kind: event.Role, Namespace: namespace, Name: roleName(f, rules)}, event.RoleBinding
-		if namespace == "" {
-			role.Kind, bindingKind = event.ClusterRole, event.ClusterRoleBinding
-		}
-		binding := event.Object{Ref: event.RefTo(bindingKind, namespace, role.Name), RoleRef: role, Subjects: []rbacv1.Subject{rbac.SubjectOf(f.Subject)}}
-		if m.add(event.Object{Ref: role, Rules: rules}) && m.add(binding) {
+		if role, ok := m.bind(f.Subject, namespace, roleName(f, rules), rules); ok {
 			roles = append(roles, role)
 		}
 	}
@@ -134,9 +129,31 @@ func roleName(f *verdict.Finding, rules []rbacv1.PolicyRule) string {
 	for _, r := range rules {
 		fmt.Fprintf(digest, "%q", [][]string{r.Verbs, r.APIGroups, r.Resources, r.ResourceNames, r.NonResourceURLs})
 	}
-	holder := "user"
-	if s := rbac.SubjectOf(f.Subject); s.Kind == rbacv1.ServiceAccountKind && validation.IsDNS1123Subdomain(s.Name) == nil {
-		holder = strings.TrimRight(s.Name[:min(len(s.Name), 40)], ".-")
+	return fmt.Sprintf("%s-fix-%x", shortName(f.Subject), digest.Sum(nil)[:5])
+}
+
+// Roles writes a role and a binding for each scope of a subject's rules. Their names stay the same when the rules change.
+func Roles(subject string, scopes []verdict.ScopedRules) string {
+	m, digest := &Manifest{}, sha256.Sum256([]byte(subject))
+	for _, scope := range scopes {
+		m.bind(subject, scope.Namespace, fmt.Sprintf("%s-used-%x", shortName(subject), digest[:5]), scope.Rules)
 	}
-	return fmt.Sprintf("%s-fix-%x", holder, digest.Sum(nil)[:5])
+	return strings.Join(m.documents, "---\n")
+}
+
+// bind adds a role and its binding, and returns the role's name unless they cannot be written.
+func (m *Manifest) bind(subject, namespace, name string, rules []rbacv1.PolicyRule) (event.Ref, bool) {
+	role, bindingKind := event.Ref{Kind: event.Role, Namespace: namespace, Name: name}, event.RoleBinding
+	if namespace == "" {
+		role.Kind, bindingKind = event.ClusterRole, event.ClusterRoleBinding
+	}
+	binding := event.Object{Ref: event.RefTo(bindingKind, namespace, name), RoleRef: role, Subjects: []rbacv1.Subject{rbac.SubjectOf(subject)}}
+	return role, m.add(event.Object{Ref: role, Rules: rules}) && m.add(binding)
+}
+
+func shortName(subject string) string {
+	if s := rbac.SubjectOf(subject); s.Kind == rbacv1.ServiceAccountKind && validation.IsDNS1123Subdomain(s.Name) == nil {
+		return strings.TrimRight(s.Name[:min(len(s.Name), 40)], ".-")
+	}
+	return "user"
 }

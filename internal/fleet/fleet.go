@@ -3,6 +3,8 @@ package fleet
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -140,3 +142,17 @@ func (f *Fleet) Restore(cluster string, r io.Reader) error {
 
 // Drop forgets a cluster.
 func (f *Fleet) Drop(cluster string) { delete(f.clusters, f.named(cluster)) }
+
+// One returns the correlator of a cluster. The name may be left out where there is only one.
+func (f *Fleet) One(cluster string) (*correlate.Correlator, error) {
+	judged := f.judged()
+	switch {
+	case len(judged) == 0:
+		return nil, errors.New("nothing has been read yet")
+	case len(judged) == 1 && (cluster == "" || f.clusters[cluster] != nil):
+		return judged[0], nil
+	case cluster != "" && f.clusters[cluster] != nil:
+		return f.clusters[cluster], nil
+	}
+	return nil, fmt.Errorf("choose one of the clusters %q", f.Clusters())
+}

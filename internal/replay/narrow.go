@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"analyzerd/internal/event"
@@ -137,4 +138,23 @@ func (n *Narrowing) concerns(f *verdict.Finding) bool {
 	return n.wants(f.Namespace) || n.wants(f.Plan.Namespace) ||
 		slices.ContainsFunc(f.Objects, func(o event.Ref) bool { return n.wants(o.Namespace) }) ||
 		slices.ContainsFunc(f.Permissions, func(p event.Permission) bool { return n.wants(p.Namespace) })
+}
+
+// Accounts tells the users of the namespaces, and among those the named ones: as NAME, NAMESPACE/NAME or a user name.
+func (n *Narrowing) Accounts(names []string) func(user string) bool {
+	return func(user string) bool {
+		account, _ := event.AccountOf(user)
+		return (len(n.Namespaces) == 0 || slices.Contains(n.Namespaces, account.Namespace)) &&
+			(len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return name == user || name == event.ShortUser(user) || name == account.Name }))
+	}
+}
+
+// Changes keeps those of objects in the namespaces, and of objects that name or serve an account there.
+func (n *Narrowing) Changes(changes *verdict.Changes) *verdict.Changes {
+	names := func(s rbacv1.Subject) bool { return slices.Contains(n.Namespaces, s.Namespace) }
+	changes.Changes = slices.DeleteFunc(changes.Changes, func(c verdict.Change) bool {
+		return len(n.Namespaces) > 0 && !slices.Contains(n.Namespaces, c.Object.Namespace) && !slices.ContainsFunc(c.UsedBy, n.Accounts(nil)) &&
+			!slices.ContainsFunc(slices.Concat(c.Gained.Subjects, c.Lost.Subjects), names)
+	})
+	return changes
 }

@@ -24,6 +24,8 @@ var (
 	pageTemplate string
 	//go:embed assets/parts.html
 	partTemplates string
+	//go:embed assets/sheet.html
+	sheetTemplate string
 	//go:embed assets/page.css
 	styleSheet string
 	//go:embed assets/page.js
@@ -34,8 +36,8 @@ var (
 
 var templates = template.Must(template.New("page").Funcs(template.FuncMap{
 	"spans": spans, "number": number[int], "count": count[int], "inCluster": inCluster, "moment": moment,
-	"tally": tally, "doubt": doubt, "silence": silence, "linkKind": linkKind, "abridged": abridged,
-}).Parse(pageTemplate + partTemplates))
+	"tally": tally, "doubt": doubt, "silence": silence, "linkKind": linkKind, "abridged": abridged, "line": plain.Line,
+}).Parse(pageTemplate + partTemplates + sheetTemplate))
 
 // assets are a page's inline style and script, with the policy that allows those and nothing else.
 type assets struct {

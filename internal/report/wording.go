@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize/english"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"analyzerd/internal/event"
 	"analyzerd/internal/verdict"
@@ -137,10 +138,12 @@ func lacking(permissions []event.Permission) []string {
 	return lines
 }
 
-// lostRules puts each rule on a line: "get, list on pods, services".
-func lostRules(f *verdict.Finding) []string {
+func lostRules(f *verdict.Finding) []string { return ruleLines(f.LostRules) }
+
+// ruleLines puts each rule on a line: "get, list on pods, services".
+func ruleLines(rules []rbacv1.PolicyRule) []string {
 	var lines []string
-	for _, rule := range f.LostRules {
+	for _, rule := range rules {
 		line := strings.Join(rule.Verbs, ", ") + " on " + strings.Join(slices.Concat(rule.Resources, rule.NonResourceURLs), ", ")
 		if len(rule.ResourceNames) > 0 {
 			line += " named " + strings.Join(rule.ResourceNames, ", ")

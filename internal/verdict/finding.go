@@ -195,6 +195,6 @@ type Repair struct {
 
 // ScopedRules are rules in one namespace or, if that is empty, in the whole cluster.
 type ScopedRules struct {
-	Namespace string
-	Rules     []rbacv1.PolicyRule
+	Namespace string              `json:"namespace,omitempty"`
+	Rules     []rbacv1.PolicyRule `json:"rules"`
 }

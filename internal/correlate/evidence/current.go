@@ -11,7 +11,8 @@ import (
 
 // current is the RBAC as it now stands.
 type current struct {
-	set *rbac.Set
+	set     *rbac.Set
+	objects []*event.Object
 	// outdated holds the dumps that the log shows to be older than its end.
 	outdated map[string]bool
 	// unsure holds the places with an object that was written after it was last shown.
@@ -35,16 +36,21 @@ func (v *View) indexCurrent() *current {
 			c.outdated[listing.Place.Source] = true
 		}
 	}
-	var objects []*event.Object
 	for _, life := range lives {
 		if body, known := v.standing(life, c); body != nil {
-			objects = append(objects, body)
+			c.objects = append(c.objects, body)
 		} else if !known {
 			c.unsure[place{life.Ref.Kind, life.Ref.Namespace}] = true
 		}
 	}
-	c.set = rbac.NewSet(objects, func(kind event.Kind, namespace string) bool { return v.covers(c, kind, namespace) })
+	c.set = rbac.NewSet(c.objects, func(kind event.Kind, namespace string) bool { return v.covers(c, kind, namespace) })
 	return c
+}
+
+// Standing lists the roles, bindings, accounts and namespaces as they now are, and says of which kinds that is all.
+func (v *View) Standing() ([]*event.Object, rbac.Coverage) {
+	c := v.current()
+	return c.objects, func(kind event.Kind, namespace string) bool { return v.covers(c, kind, namespace) }
 }
 
 func lastWrite(life *facts.Life) *facts.Change {

@@ -59,3 +59,13 @@ func (v *View) predates(source string, due event.Time) bool {
 	taken := max(own.taken, v.dumps()[folderOf(source)].taken)
 	return taken > 0 && due.Known() && taken.Add(tolerance.CacheLag) < due
 }
+
+// DumpedAfter returns what a write left of an object, where it was the last one before a dump that is shown to be newer; else nil.
+func (v *View) DumpedAfter(ref event.Ref, write *facts.Change) *event.Object {
+	life := v.Life(ref)
+	last := lastWrite(life)
+	if last == nil || last.Cite != write.Cite || !Dumped(life.Look) || v.predates(life.Look.Place.Source, write.Time) {
+		return nil
+	}
+	return life.Look.Body
+}

@@ -83,8 +83,8 @@ func (v *View) SilentAfter(deletion *Moment) bool {
 	})
 }
 
-// audited is the stretch from the first audit event to the last.
-func (v *View) audited() facts.Span {
+// Audited is the stretch from the first audit event to the last.
+func (v *View) Audited() facts.Span {
 	for _, server := range v.servers {
 		if len(server.Spans) > 0 {
 			return facts.Span{First: server.Spans[0].First, Last: v.AuditClock}

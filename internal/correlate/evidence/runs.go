@@ -136,7 +136,7 @@ func (v *View) denialsOf(track *facts.Track) []facts.Mark {
 	if len(denied) == 0 {
 		return logged
 	}
-	covered := v.audited().Widen(tolerance.ClockSkew)
+	covered := v.Audited().Widen(tolerance.ClockSkew)
 	marks := slices.DeleteFunc(slices.Clone(denied), v.Coverage.Premature)
 	for i := range marks {
 		marks[i].Fatal = slices.ContainsFunc(logged, func(m facts.Mark) bool { return m.Fatal && m.Time.Sub(marks[i].Time).Abs() <= tolerance.ClockSkew })

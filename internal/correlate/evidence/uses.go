@@ -1,6 +1,9 @@
 package evidence
 
 import (
+	"maps"
+	"slices"
+
 	"analyzerd/internal/correlate/facts"
 	"analyzerd/internal/event"
 	"analyzerd/internal/rbac"
@@ -27,4 +30,25 @@ func RequestsOf(track *facts.Track) []rbac.Request {
 func (v *View) Retired(track *facts.Track) bool {
 	use := facts.LastBefore(track.Allowed, event.AfterLogs)
 	return v.Retirement(track) != nil || v.AccountRemoval(&Run{User: track.Key.User, Audited: true, Period: Period{Last: use.Time}}) != nil
+}
+
+// Users lists the subjects that were ever allowed a request.
+func (v *View) Users() []string { return slices.Sorted(maps.Keys(v.uses().byUser)) }
+
+// UnseenUse says why a permission may be in use without showing; nothing if the log shows all that was used in its time.
+func (v *View) UnseenUse() []string {
+	var reasons []string
+	switch {
+	case v.Coverage.Records[event.AuditLog] == 0:
+		return []string{"There is no audit log, so nothing shows what is in use. " + AuditAdvice}
+	case !v.LogsReads():
+		reasons = append(reasons, "The audit log holds no service account's allowed read, so it is filtered. Log all requests at Metadata level or above.")
+	}
+	if v.Coverage.Partial() {
+		reasons = append(reasons, "This is only a part of the cluster's audit log. Use the logs of all API servers together.")
+	}
+	if v.Forgotten.Uses > 0 {
+		reasons = append(reasons, "Some permissions in use were forgotten to bound memory. Use a larger --capacity.")
+	}
+	return reasons
 }

@@ -76,7 +76,7 @@ func (s *Store) noteChange(ref event.Ref, change Change, body *event.Object) {
 			}
 		}
 	}
-	if change.Op.Audited() {
+	if s.journalize(ref, life, change); change.Op.Audited() {
 		life.record(change)
 	} else {
 		life.look(change)

@@ -19,6 +19,7 @@ type Record struct {
 	Sweep   *Sweep   `json:"sweep,omitempty"`
 	Source  *Source  `json:"source,omitempty"`
 	Client  *Client  `json:"client,omitempty"`
+	Entry   *Entry   `json:"entry,omitempty"`
 }
 
 // Records copies the store, in the order in which Load takes it. The copy shares
@@ -53,6 +54,9 @@ func (s *Store) Records() []Record {
 		saved.Recent = slices.Clone(client.Recent)
 		records = append(records, Record{Client: &saved})
 	}
+	for _, entry := range s.journal {
+		records = append(records, Record{Entry: entry})
+	}
 	return records
 }
 
@@ -78,6 +82,8 @@ func (s *Store) Load(r Record) error {
 		s.addSweep(r.Sweep)
 	case r.Client != nil && r.Client.Key != nil:
 		s.addClient(r.Client)
+	case r.Entry != nil:
+		s.addEntry(r.Entry)
 	case r.Source != nil:
 		s.sources.add(r.Source.Name, r.Source)
 	default:

@@ -53,6 +53,9 @@ func (s *Store) noteAnswer(cite Cite, node string, r *event.Request) {
 		track.noteName(mark.Name)
 		s.mark(track, &track.Allowed, allowed)
 		s.noteAllowed(client, mark.Time, r)
+		if r.Code == http.StatusCreated && r.Verb != "create" {
+			s.noteImpliedCreate(key, Mark{Cite: cite, Node: node}, client)
+		}
 	}
 	key.Admission, key.Name = true, r.Name
 	if denial != nil {
@@ -60,6 +63,14 @@ func (s *Store) noteAnswer(cite Cite, node string, r *event.Request) {
 	} else if r.Succeeded() && r.Subresource == "" && (r.Verb == "create" || r.Verb == "update" || r.Verb == "patch") {
 		s.admit(key, mark)
 	}
+}
+
+// noteImpliedCreate records the second permission that a patch or an update needs to make an object. The log names no binding for it.
+func (s *Store) noteImpliedCreate(key TrackKey, mark Mark, client *Client) {
+	key.Verb = "create"
+	track := s.trackOn(&key)
+	track.askedBy(client, mark.Time)
+	s.mark(track, &track.Allowed, mark)
 }
 
 // noteImpersonation ends the refusals of an impersonator that is now let through.
@@ -71,6 +82,7 @@ func (s *Store) noteImpersonation(mark Mark, r *event.Request) {
 	}
 	if s.Subjects.Watches(key.User) {
 		track := s.trackOn(&key)
+		track.noteName(mark.Name)
 		s.mark(track, &track.Allowed, mark)
 	}
 }

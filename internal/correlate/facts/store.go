@@ -14,7 +14,9 @@ type Options struct {
 	Grace, ResolveAfter time.Duration
 	Subjects            event.Subjects
 	Capacity            int
-	Read                Reader
+	// JournalSize is the most entries of the journal; 0 keeps none.
+	JournalSize int
+	Read        Reader
 }
 
 // Totals are the parts of a Store that are not tables.
@@ -23,6 +25,8 @@ type Totals struct {
 	Forgotten    Forgotten `json:"forgotten,omitzero"`
 	Evictions    int64     `json:"evictions,omitempty"`
 	PlansRefused int64     `json:"plansRefused,omitempty"`
+	// JournalDropped is the time of the newest entry that the journal has let go.
+	JournalDropped event.Time `json:"journalDropped,omitempty"`
 	// Newest is the newest time that any event stated, strays included. It only ages records.
 	Newest event.Time `json:"newest,omitempty"`
 }
@@ -44,6 +48,7 @@ type Store struct {
 	callers map[*event.Client]*Client
 	// clientPods counts the clients in each pod.
 	clientPods map[event.Ref]int
+	journal    []*Entry
 	listings   map[listingKey]*Listing
 	plans      map[event.Ref]*Plan
 	// needed counts, for each object, the plans that rest on it; needs is their sum.

@@ -42,6 +42,7 @@ func (s *Store) noteSweep(change Change, kind event.Kind, request *event.Request
 	if request.User == event.NamespaceController {
 		// Its sweeps show the namespace's deletion, also where the log starts after that.
 		if kind == event.ServiceAccount || kind == event.RoleBinding {
+			s.journalize(event.RefTo(kind, request.Namespace, ""), nil, change)
 			change.Op = Emptied
 			s.liveOn(event.RefTo(event.Namespace, "", request.Namespace)).record(change)
 		}
@@ -57,6 +58,9 @@ func (s *Store) noteSweep(change Change, kind event.Kind, request *event.Request
 	if old := s.sweeps.use(sweepKey{change.AuditID, change.Time}); old != nil {
 		old.Cite = Earlier(old.Cite, change.Cite)
 		return
+	}
+	if !collection.Listed {
+		s.journalize(event.RefTo(kind, request.Namespace, ""), nil, change)
 	}
 	s.addSweep(&Sweep{
 		Change: change, Kind: kind, Namespace: event.RefTo(kind, request.Namespace, "").Namespace,

@@ -51,7 +51,10 @@ func LooksLikeDump(head []byte) bool {
 //
 // What cannot be read becomes a Hole. The error is r's or emit's.
 func ReadDump(r io.Reader, origin event.Event, emit func(event.Event) error) error {
-	d := &dump{origin: origin, sink: emit}
+	return (&dump{origin: origin, sink: emit}).read(r)
+}
+
+func (d *dump) read(r io.Reader) error {
 	in := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 64<<10)
 	head, err := in.Peek(in.Size())
 	rest := io.Reader(in)
@@ -72,6 +75,8 @@ func ReadDump(r io.Reader, origin event.Event, emit func(event.Event) error) err
 type dump struct {
 	origin event.Event
 	sink   func(event.Event) error
+	// manifest is set where the file says what is to be, and not what is.
+	manifest *Manifest
 	// failed is the sink's first error.
 	failed error
 
@@ -156,7 +161,7 @@ func (d *dump) single(it item) {
 		d.hole(it.line, err)
 		return
 	}
-	if h.kind == "" {
+	if h.kind == "" && d.manifest == nil {
 		h.kind = string(kindByFields(it.json))
 	}
 	d.sight(h, it)
@@ -205,6 +210,10 @@ func (d *dump) endList(list header, whole bool) {
 
 // sight emits and returns the item's object, or nil if it is broken or not followed.
 func (d *dump) sight(h header, it item) *event.Object {
+	if d.manifest != nil {
+		d.note(h, it)
+		return nil
+	}
 	info, ok := followed(h.apiVersion, h.kind)
 	if !ok {
 		return nil

@@ -1,0 +1,60 @@
+package object
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"analyzerd/internal/event"
+)
+
+// Manifest is what a file asks to be applied.
+type Manifest struct {
+	// Objects are those of the followed kinds, and Documents counts those of any kind.
+	Objects   []*event.Object
+	Documents int
+	// Placed counts the objects that stated no namespace, and were given the default one.
+	Placed int
+
+	namespace string
+}
+
+// ReadManifest reads YAML or JSON as kubectl would apply it. The first thing that cannot be read is an error, with its line.
+func ReadManifest(r io.Reader, defaultNamespace string) (*Manifest, error) {
+	m := &Manifest{namespace: defaultNamespace}
+	return m, (&dump{manifest: m, sink: func(e event.Event) error {
+		if e.Hole != nil {
+			return fmt.Errorf("line %d: %s", e.Place.Line, e.Hole.Reason)
+		}
+		return nil
+	}}).read(r)
+}
+
+var (
+	errUntyped = errors.New("an object lacks its kind or apiVersion")
+	errUnbound = errors.New("a binding lacks its roleRef")
+)
+
+func (d *dump) note(h header, it item) {
+	d.manifest.Documents++
+	info, ok := followed(h.apiVersion, h.kind)
+	if h.kind == "" || h.apiVersion == "" {
+		d.hole(it.line, errUntyped)
+		return
+	} else if !ok {
+		return
+	}
+	object, err := Decode(info.Kind, it.json)
+	if err == nil && info.Kind.IsBinding() && object.RoleRef.Name == "" {
+		err = errUnbound
+	}
+	if err != nil {
+		d.hole(it.line, err)
+		return
+	}
+	if info.Namespaced && object.Namespace == "" {
+		object.Place(d.manifest.namespace)
+		d.manifest.Placed++
+	}
+	d.manifest.Objects = append(d.manifest.Objects, object)
+}
