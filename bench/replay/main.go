@@ -22,7 +22,7 @@ type part struct {
 
 var parts = []part{
 	{"plain", (*bench).plain}, {"piped", (*bench).piped}, {"gzip", (*bench).gzipped},
-	{"pods", (*bench).podLogs}, {"hostile", (*bench).hostile},
+	{"check", (*bench).check}, {"pods", (*bench).podLogs}, {"hostile", (*bench).hostile},
 }
 
 func main() {

@@ -93,6 +93,28 @@ tests:
         exp_samples:
           - {labels: '{alertname="AnalyzerdRBACRegression"}', value: 1}
 
+  - name: a latent loss warns, and pages when it opens
+    interval: 1m
+    input_series:
+      - {series: 'analyzerd_latent_finding_info{instance="a:9744",cluster="prod",id="f1",kind="rbac-regression",cause="deleted",subject="router"}', values: 1x2 stale}
+      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f1",kind="rbac-regression",cause="deleted"}', values: _x3 1x6}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: AnalyzerdLatentLoss
+        exp_alerts:
+          - exp_labels: {cluster: prod, id: f1, severity: warning}
+            exp_annotations:
+              summary: A workload has lost a permission that it uses, and will be refused.
+              description: cause deleted, subject router
+              link: http://a:9744/#finding-f1
+              runbook: docs/runbooks.md#analyzerdlatentloss
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing", id!=""})
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{alertname="AnalyzerdLatentLoss"}', value: 1}
+          - {labels: '{alertname="AnalyzerdRBACRegression"}', value: 1}
+
   - name: a restart does not resolve an alert
     interval: 1m
     input_series:

@@ -56,6 +56,12 @@ func TestLivePage(t *testing.T) {
 	b.want(`Math.abs(place.focus.getBoundingClientRect().top - place.top) < 2`)
 	wantText(b, hostileUser+"2")
 
+	for page, row := range map[string]string{"usage": "list ", "changes": "deleted "} {
+		other := openTab(t, url+page)
+		other.want(`shown("td").some((cell) => cell.textContent.startsWith(%q)) && getComputedStyle($("table")).borderCollapse == "collapse"`, row)
+		wantText(other)
+	}
+
 	daemon.Stop()
 	b.await(`shown("#notice")[0]?.textContent.includes("cannot be reached") && $("#live").textContent == "Not live"`)
 	b.want(`shown(".finding").length == 2`)

@@ -51,7 +51,8 @@ func (s *stage) tokenDies(t *testing.T, namespace string, cause verdict.CauseTyp
 func (s *stage) podsLackTheirAccount(t *testing.T) {
 	const namespace = "accountless"
 	s.Admin.Create(t, event.RefTo(event.Namespace, "", namespace), "", "")
-	s.Kubectl(t, []byte(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: accountless}, spec: {selector: {matchLabels: {app: web}},
+	s.Kubectl(t, []byte(`---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: accountless}, spec: {selector: {matchLabels: {app: web}},
 template: {metadata: {labels: {app: web}}, spec: {serviceAccountName: web, containers: [{name: web, image: web}]}}}}`), "apply", "-f", "-")
 	finding := awaitFinding(t, s.daemon, namespace, nil, expected{kind: verdict.MissingObject, cause: verdict.Unknown})
 

@@ -193,7 +193,7 @@ func (s *stage) checkOpenedOnlyIn(t *testing.T, incidents ...string) {
 	opened := map[string]bool{}
 	for _, run := range s.runs {
 		for line := range strings.Lines(run.Output()) {
-			if !strings.Contains(line, `msg="finding opened"`) {
+			if !strings.Contains(line, `msg="finding opened"`) && !strings.Contains(line, `msg="finding latent"`) {
 				continue
 			}
 			_, namespace, _ := strings.Cut(line, " namespace=")

@@ -140,6 +140,8 @@ func (s *stage) neverGranted(t *testing.T) {
 	s.Admin.Create(t, event.RefTo(event.Namespace, "", account.Namespace), "", "")
 	s.Admin.Create(t, account, "", "")
 	pod := s.workload(t, account)
+	// Without a dump, only a logged read of its own shows that an earlier success would have been seen.
+	pod.awaitSuccess(t, request{method: http.MethodGet, route: "/apis/apps/v1"})
 	listServices := request{method: http.MethodGet, route: "/api/v1/namespaces/scraper/services"}
 
 	finding := awaitFinding(t, s.daemon, account.Namespace, pod.retrying(listServices), expected{kind: verdict.MissingPermission, cause: verdict.NeverGranted})

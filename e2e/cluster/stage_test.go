@@ -151,7 +151,9 @@ func awaitFinding(t *testing.T, daemon *harness.Daemon, namespace string, meanwh
 		if meanwhile != nil {
 			meanwhile()
 		}
-		if findings = findingsIn(daemon.Report(t), namespace); len(findings) > 0 {
+		findings = findingsIn(daemon.Report(t), namespace)
+		// An actor is named only once the log is whole for some seconds past the denial, which is as long as the grace here.
+		if len(findings) > 0 && findings[0].State != verdict.Latent && (findings[0].Cause.Actor != "" || want.actor == "") {
 			return nil
 		}
 		report := daemon.Report(t)

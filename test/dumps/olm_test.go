@@ -55,6 +55,10 @@ func TestBlockedInstallsOfOLM(t *testing.T) {
 		{"a plan was made since", []string{subscription("cart", unsatisfiable), laterPlan}, "", ""},
 		{"two OperatorGroups", []string{subscription("cart", ""), group("one"), group("two")}, unmet, "has 2 OperatorGroups"},
 		{"a CSV says that there is none", []string{csv("phase: Failed, reason: NoOperatorGroup")}, unmet, "exactly one OperatorGroup"},
+		{"a namespace that was deleted as soon as it was made", []string{
+			subscription("cart", unsatisfiable),
+			"apiVersion: v1\nkind: Namespace\nmetadata: {name: shop, creationTimestamp: '2026-03-04T10:00:00Z', deletionTimestamp: '2026-03-04T10:00:00Z'}",
+		}, "", ""},
 		{"a Subscription that has only just been made", []string{subscription("cart", ""), group("only")}, "", ""},
 	})
 }

@@ -62,7 +62,7 @@ spec:
         - alert: AnalyzerdLyingPlan
           expr: |
             max by (cluster, id) (analyzerd_finding_info{kind="lying-plan"})
-              unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", severity!="info"}
+              unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", alertname!="AnalyzerdLatentLoss", severity!="info"}
             or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
               and on (cluster, id) ALERTS{alertname="AnalyzerdLyingPlan"}
           keep_firing_for: 2m
@@ -85,7 +85,7 @@ spec:
         - alert: AnalyzerdMissingObject
           expr: |
             max by (cluster, id) (analyzerd_finding_info{kind="missing-object"})
-              unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", severity!="info"}
+              unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", alertname!="AnalyzerdLatentLoss", severity!="info"}
             or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
               and on (cluster, id) ALERTS{alertname="AnalyzerdMissingObject"}
           keep_firing_for: 2m
@@ -100,7 +100,7 @@ spec:
         - alert: AnalyzerdRBACRegression
           expr: |
             max by (cluster, id) (analyzerd_finding_info{kind="rbac-regression"})
-              unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", severity!="info"}
+              unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", alertname!="AnalyzerdLatentLoss", severity!="info"}
             or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
               and on (cluster, id) ALERTS{alertname="AnalyzerdRBACRegression"}
           keep_firing_for: 2m
@@ -115,7 +115,7 @@ spec:
         - alert: AnalyzerdRejectedToken
           expr: |
             max by (cluster, id) (analyzerd_finding_info{kind="rejected-token"})
-              unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", severity!="info"}
+              unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", alertname!="AnalyzerdLatentLoss", severity!="info"}
             or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
               and on (cluster, id) ALERTS{alertname="AnalyzerdRejectedToken"}
           keep_firing_for: 2m
@@ -130,7 +130,7 @@ spec:
         - alert: AnalyzerdBlockedInstall
           expr: |
             max by (cluster, id) (analyzerd_finding_info{kind="blocked-install"})
-              unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", severity!="info"}
+              unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", alertname!="AnalyzerdLatentLoss", severity!="info"}
             or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
               and on (cluster, id) ALERTS{alertname="AnalyzerdBlockedInstall"}
           keep_firing_for: 2m
@@ -145,7 +145,7 @@ spec:
         - alert: AnalyzerdStaleOwner
           expr: |
             max by (cluster, id) (analyzerd_finding_info{kind="stale-owner"})
-              unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", severity!="info"}
+              unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", alertname!="AnalyzerdLatentLoss", severity!="info"}
             or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
               and on (cluster, id) ALERTS{alertname="AnalyzerdStaleOwner"}
           keep_firing_for: 2m
@@ -169,6 +169,27 @@ spec:
             description: *finding
             link: *link
             runbook: docs/runbooks.md#analyzerdmissingpermission
+  
+    # The rules above disregard this alert, so that the finding alerts anew when it opens.
+    - name: analyzerd-latent
+      rules:
+        - alert: AnalyzerdLatentLoss
+          expr: max by (cluster, id) (analyzerd_latent_finding_info)
+          keep_firing_for: 2m
+          labels:
+            severity: warning
+          annotations:
+            summary: A workload has lost a permission that it uses, and will be refused.
+            description: >-
+              {{ with printf "analyzerd_latent_finding_info{id=%q}" $labels.id | query }}{{ with (first .).Labels -}}
+              cause {{ .cause }}, subject {{ .subject }}
+              {{- end }}{{ end }}
+            link: >-
+              {{ with printf "analyzerd_latent_finding_info{id=%q}" $labels.id | query | sortByLabel "instance" -}}
+              {{ $instance := (first .).Labels.instance -}}
+              {{ with printf "analyzerd_page_info{instance=%q}" $instance | query }}{{ (first .).Labels.url }}{{ else }}http://{{ $instance }}/{{ end }}#finding-{{ $labels.id }}
+              {{- end }}
+            runbook: docs/runbooks.md#analyzerdlatentloss
   
     - name: analyzerd-health
       rules:

@@ -38,6 +38,10 @@ func (v *View) stands(gone *Absence, r *Run) bool {
 // unseenReturn says why the input may lack a create that undid a deletion before a run's denials; "" if it cannot.
 func (v *View) unseenReturn(gone *Absence, r *Run) string {
 	deletion := &gone.Deleted.Change
+	if listing := v.Listing(gone.Ref.Kind, gone.Ref.Namespace); listing != nil && listing.Watched && listing.Since < deletion.Time &&
+		gone.Shown != nil && gone.Shown.Watched && gone.Shown.Time.Sub(deletion.Time).Abs() <= tolerance.Propagation && gone.Back == nil {
+		return "" // An unbroken watch saw it go, and would have seen it come back.
+	}
 	since := window{from: []instant{{deletion.Start(), deletion.Node}}, to: []instant{askedAt(r.Lost)}}
 	if forgotRemaking(v.Life(gone.Ref), facts.Span{First: since.on(elsewhere).First, Last: r.Last}) {
 		return forgottenWrites

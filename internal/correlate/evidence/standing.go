@@ -25,7 +25,7 @@ func (v *View) Stands(version facts.Version) bool {
 		return false
 	}
 	namespace := event.Ref{Kind: event.Namespace, Name: object.Namespace}
-	return v.Removal(namespace, max(object.Created, 1).Add(tolerance.Rounding), version.Time) == nil
+	return v.Removal(namespace, max(object.Created, 1), version.Time) == nil
 }
 
 // Rewritten reports whether the log shows a write to an object's status, after a time, whose outcome is not known.

@@ -1,6 +1,7 @@
 package olm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -58,7 +59,7 @@ func (n *site) miscount() *installer.Block {
 	var packages, names []string
 	for _, sub := range n.subs {
 		if status := sub.Object.Subscribed; status.Installed == "" && status.Plan == "" && sub.Object.Created.Known() {
-			packages, block.Since = append(packages, status.Package), max(block.Since, changed, sub.Object.Created)
+			packages, block.Since = append(packages, cmp.Or(status.Package, sub.Object.Name)), max(block.Since, changed, sub.Object.Created)
 			block.Signs = append(block.Signs, installer.SignOf(sub, sub.Object.Created, "was made, and has no plan"))
 		}
 	}
