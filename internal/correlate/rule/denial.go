@@ -56,9 +56,10 @@ func newDenial(scene Scene, r *evidence.Run, all *cases) *Denial {
 	}
 	if d.Pruning == nil && r.Lost.Time == r.Start {
 		d.latentSince = scene.LatentSince(r.User, d.Loss, r.Start)
+		d.period.Start = cmp.Or(d.latentSince, r.Start)
 	}
 	if (!r.Lasting || r.Quiet) && d.Pruning == nil {
-		if lasted, standing, end := scene.InForce(r, d.Loss, removed, cmp.Or(d.latentSince, r.Start)); lasted && standing {
+		if lasted, standing, end := scene.InForce(r, d.Loss, removed, d.period.Start); lasted && standing {
 			d.period.Lasting, d.period.End = true, nil
 		} else if lasted {
 			d.period.Lasting, d.period.End = true, evidence.Earliest(r.End, end)
@@ -100,7 +101,7 @@ func (d *Denial) regression(cause verdict.CauseType) *symptom.Symptom {
 	s.Grant, s.Allowed = d.Loss.Grant, lastAllowed(d.Loss.LastUse, d.Loss.Track)
 	if d.latentSince > 0 {
 		// It is the finding that was latent until now.
-		s.Start, s.Origin = d.latentSince, grantMember(s.Subject, s.Grant)
+		s.Origin = grantMember(s.Subject, s.Grant)
 	}
 	return s
 }

@@ -71,6 +71,11 @@ func TestLatentLosses(t *testing.T) {
 		{"its account is deleted too", after(99, watchNodes, deleted(func(s *Scene) { s.Write(21, "alice", "delete", AccountRef) }), role), "", nil},
 		{"a rollout that is under way", after(600, watchNodes, rollout, role), "", nil},
 		{"a rollout that replaced no pod", after(630, watchNodes, rollout, role), latent, nil},
+		{"it is put back just after the first denial", after(99, watchNodes, deleted(func(s *Scene) {
+			s.Denied(watchNodes, 60)
+			s.Write(61, "bob", "create", BindingRef)
+			s.Allowed(watchNodes, TheGrant, 62)
+		})), "resolved rbac-regression deleted alice", nil},
 		{"a new pod does without it", after(99, watchNodes, deleted(func(s *Scene) {
 			s.NewPod("v2")
 			s.Allowed(event.Permission{Verb: "get", Resource: "pods"}, nil, 40)
