@@ -131,6 +131,7 @@ func effect(c *verdict.Change) string {
 		for _, s := range contents.Subjects {
 			items = append(items, event.Ref{Kind: event.Kind(s.Kind), Namespace: s.Namespace, Name: s.Name}.String())
 		}
+		items = slices.Concat(items, mapped(contents.Selectors, func(s string) string { return "the roles with " + s }), mapped(contents.Labels, func(l string) string { return "label " + l }))
 		if len(items) > 0 {
 			parts = append(parts, [...]string{"lost ", "gained "}[i]+few(items, 3, "; "))
 		}

@@ -66,10 +66,11 @@ type Account struct {
 // Use is a permission that was used.
 type Use struct {
 	event.Permission
-	// Names are the objects that it was used on, where those were few.
-	Names    []string  `json:"names,omitempty"`
-	LastUsed time.Time `json:"lastUsed"`
-	Source   string    `json:"source"`
+	// Names are the objects that it was used on, and MoreNames says that there were others.
+	MoreNames bool      `json:"moreNames,omitempty"`
+	Names     []string  `json:"names,omitempty"`
+	LastUsed  time.Time `json:"lastUsed"`
+	Source    string    `json:"source"`
 }
 
 // Granted is one rule that a binding gives.
@@ -111,4 +112,7 @@ type Contents struct {
 	Rules    []rbacv1.PolicyRule `json:"rules,omitempty"`
 	Subjects []rbacv1.Subject    `json:"subjects,omitempty"`
 	Role     event.Ref           `json:"role,omitzero"`
+	// Labels are a ClusterRole's, by which others aggregate it, and Selectors those by which it aggregates others.
+	Labels    []string `json:"labels,omitempty"`
+	Selectors []string `json:"selectors,omitempty"`
 }

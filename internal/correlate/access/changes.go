@@ -2,9 +2,12 @@ package access
 
 import (
 	"cmp"
+	"maps"
+	"reflect"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/auth/rbac/validation"
 
 	"analyzerd/internal/correlate/evidence"
@@ -110,6 +113,16 @@ func beyond(has, other *event.Object) (c verdict.Contents) {
 	for _, subject := range has.Subjects {
 		if !known[subject] {
 			c.Subjects = append(c.Subjects, subject)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(has.Labels)) {
+		if value, there := other.Labels[key]; has.Kind == event.ClusterRole && (!there || value != has.Labels[key]) {
+			c.Labels = append(c.Labels, key+"="+has.Labels[key])
+		}
+	}
+	for _, selector := range has.Aggregates {
+		if !slices.ContainsFunc(other.Aggregates, func(s metav1.LabelSelector) bool { return reflect.DeepEqual(s, selector) }) {
+			c.Selectors = append(c.Selectors, metav1.FormatLabelSelector(&selector))
 		}
 	}
 	if has.RoleRef != other.RoleRef {

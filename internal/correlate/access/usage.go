@@ -51,6 +51,7 @@ func accountOf(v *evidence.View, user string) verdict.Account {
 	for _, track := range tracks {
 		last := facts.LastBefore(track.Allowed, event.AfterLogs)
 		use := verdict.Use{Permission: track.Key.Permission, LastUsed: last.Time.UTC(), Source: last.Place.String()}
+		use.MoreNames = track.MoreNames
 		for _, request := range evidence.RequestsOf(track) {
 			if request.Name != "" {
 				use.Names = append(use.Names, request.Name)
@@ -79,7 +80,8 @@ func weigh(grant event.Grant, rule rbacv1.PolicyRule, uses []verdict.Use) verdic
 	allows := func(rule rbacv1.PolicyRule, use verdict.Use) bool {
 		rules := []rbacv1.PolicyRule{rule}
 		return rbac.Reaches(grant.Binding, use.Permission) &&
-			(rbac.Allows(rules, use.Permission, "") || slices.ContainsFunc(use.Names, func(name string) bool { return rbac.Allows(rules, use.Permission, name) }))
+			(rbac.Allows(rules, use.Permission, "") || use.MoreNames && len(rule.ResourceNames) > 0 && rbac.Allows(rules, use.Permission, rule.ResourceNames[0]) ||
+				slices.ContainsFunc(use.Names, func(name string) bool { return rbac.Allows(rules, use.Permission, name) }))
 	}
 	uses = slices.DeleteFunc(slices.Clone(uses), func(use verdict.Use) bool { return !allows(rule, use) })
 	for _, use := range uses {
@@ -138,7 +140,17 @@ func needs(v *evidence.View, tracks []*facts.Track) []verdict.ScopedRules {
 		rule, requests := p.Rule(), evidence.RequestsOf(track)
 		// Most objects' names change from day to day, so only what is named now, or is dangerous, stays named.
 		anyObject, _ := v.RBAC().Decide(rbac.Request{User: track.Key.User, Permission: p})
-		if requests[0].Name != "" && (anyObject == rbac.Denied || rbac.Powers([]rbacv1.PolicyRule{rule}) != nil) {
+		if (track.MoreNames && anyObject == rbac.Denied) || p.Verb == "impersonate" {
+			scope := p.Namespace
+			if p.Verb == "impersonate" {
+				scope = ""
+			}
+			// What it has now stays, since the log does not show all of it that was used.
+			if byNamespace[scope] = append(byNamespace[scope], rulesLike(v.RBAC(), track)...); track.MoreNames && anyObject == rbac.Denied {
+				continue
+			}
+		}
+		if requests[0].Name != "" && !track.MoreNames && (anyObject == rbac.Denied || rbac.Powers([]rbacv1.PolicyRule{rule}) != nil) {
 			for _, request := range requests {
 				rule.ResourceNames = append(rule.ResourceNames, request.Name)
 			}

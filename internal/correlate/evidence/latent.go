@@ -134,12 +134,11 @@ func (v *View) Needed(track *facts.Track, since event.Time) bool {
 	if v.Retired(track) {
 		return false
 	}
-	account, _ := event.AccountOf(track.Key.User)
 	client := v.Client(track.Client)
 	if client != nil && client.Last.Time > since && v.AuditClock.Sub(client.Last.Time) <= tolerance.WatchLife || v.Watches(track) {
 		return true
 	}
-	if slices.ContainsFunc(v.WorkloadsIn(account.Namespace), func(w *facts.Life) bool { return AccountOf(w) == account.Name && v.Stands(w.Newest()) }) {
+	if runners, sure := v.RunnersOf(track); sure && len(runners) > 0 {
 		return true
 	}
 	// One run of a job may be the only one. A second shows that it recurs.

@@ -52,3 +52,8 @@ func (v *View) UnseenUse() []string {
 	}
 	return reasons
 }
+
+// ClientRetired reports the same of a client.
+func (v *View) ClientRetired(c *facts.Client) bool {
+	return v.retirement(c.Key.User, c, c.Last.Time) != nil
+}

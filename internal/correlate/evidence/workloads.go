@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,11 +49,51 @@ func AccountOf(workload *facts.Life) string {
 // workloadOf finds the object after which a pod is named, or nil.
 func (v *View) workloadOf(pod event.Ref) (owner *facts.Life) {
 	for _, life := range v.WorkloadsIn(pod.Namespace) {
-		if strings.HasPrefix(pod.Name, life.Ref.Name+"-") && (owner == nil || len(life.Ref.Name) > len(owner.Ref.Name)) {
+		if NamedAfter(pod.Name, life.Ref) && (owner == nil || len(life.Ref.Name) > len(owner.Ref.Name)) {
 			owner = life
 		}
 	}
 	return owner
+}
+
+// podSuffixes are what each controller adds to its object's name. Generated parts have no vowels, so that they spell no words.
+var podSuffixes = map[event.Kind]*regexp.Regexp{
+	event.Deployment:  regexp.MustCompile(`^[^aeiou-]+(-[^-]+)?$`),
+	event.DaemonSet:   regexp.MustCompile(`^[^aeiou-]+$`),
+	event.StatefulSet: regexp.MustCompile(`^\d+$`),
+	event.CronJob:     regexp.MustCompile(`^\d+(-[^-]+)?$`),
+}
+
+// NamedAfter reports whether a pod has a name that a workload would give it.
+func NamedAfter(pod string, workload event.Ref) bool {
+	suffix, found := strings.CutPrefix(pod, workload.Name+"-")
+	return found && podSuffixes[workload.Kind].MatchString(suffix)
+}
+
+// RunnersOf lists the workloads that are there and may be the one whose pod last made a track's request.
+// It is sure of them where the log names the pod, or the account is only ever used by one program.
+func (v *View) RunnersOf(track *facts.Track) (runners []*facts.Life, sure bool) {
+	account, _ := event.AccountOf(track.Key.User)
+	runners, sure = v.WorkloadsIn(account.Namespace), true
+	if client := track.Client; client != nil && client.Pod != "" {
+		owner := v.workloadOf(client.PodRef())
+		sure = owner != nil || !slices.ContainsFunc(runners, func(w *facts.Life) bool { return strings.HasPrefix(client.Pod, w.Ref.Name) })
+		runners = slices.DeleteFunc(runners, func(w *facts.Life) bool {
+			return w != owner && (owner != nil || !strings.HasPrefix(client.Pod, w.Ref.Name))
+		})
+	} else if client != nil {
+		sure = !slices.ContainsFunc(v.ClientsOf(track.Key.User), func(c *facts.Client) bool { return c.Key.Agent != client.Agent })
+	}
+	return slices.DeleteFunc(runners, func(w *facts.Life) bool {
+		last := w.Last(0, event.AfterLogs, facts.Created, facts.Edited, facts.StatusWritten, facts.Sighted, facts.Deleted, facts.Gone)
+		if last == nil || last.Op == facts.Deleted || last.Op == facts.Gone {
+			return true
+		} else if AccountOf(w) != "" {
+			return AccountOf(w) != account.Name || !v.Stands(w.Newest())
+		}
+		// Only the log shows it, and not its account.
+		return (track.Client == nil || track.Client.Pod == "") && w.Ref.Name != account.Name
+	}), sure
 }
 
 // InUse reports whether an account makes requests, or a workload runs as it.

@@ -69,6 +69,8 @@ type Track struct {
 	Logged  []Mark   `json:"logged,omitempty"`
 	// Names lists the objects of the allowed requests, once there is more than one. It is [""] for any object.
 	Names []string `json:"names,omitempty"`
+	// MoreNames says that there were too many to list.
+	MoreNames bool `json:"moreNames,omitempty"`
 	// Client made the newest request, if the log tells.
 	Client *ClientKey `json:"client,omitempty"`
 	// Cited says that a finding rests on this record.
@@ -257,14 +259,16 @@ var anyName = []string{""}
 // noteName comes before the request's mark. Marks are thinned, so they alone would lose names.
 func (t *Track) noteName(name string) {
 	const mostNames = 16
-	if n := len(t.Allowed); n == 0 || t.Allowed[n-1].Name == name {
+	if n := len(t.Allowed); n == 0 || t.MoreNames && name != "" || t.Allowed[n-1].Name == name {
 		return
 	}
 	switch names := t.NamesUsed(); {
 	case names[0] == "", slices.Contains(names, name):
 		t.Names = names
-	case name == "", len(names) >= mostNames:
-		t.Names = anyName
+	case name == "":
+		t.Names, t.MoreNames = anyName, false
+	case len(names) >= mostNames:
+		t.Names, t.MoreNames = names, true
 	default:
 		t.Names = append(slices.Clip(names), name) // A snapshot may share the old list.
 	}

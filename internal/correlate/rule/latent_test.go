@@ -59,6 +59,14 @@ func TestLatentLosses(t *testing.T) {
 		}), "", nil},
 		{"the dump may be from before the install", after(99, watchNodes, func(*Scene) {}, role), "", nil},
 		{"a job that ran once", after(99, ListNodes, deleted(nil), role), "", nil},
+		{"a Deployment's pod that asked once", after(99, ListNodes, deleted(func(s *Scene) { s.Write(1, "admin", "create", deployment) }), role), latent, nil},
+		{"a hook's pod beside that Deployment", LogUntil(99, func(s *Scene) {
+			s.Write(1, "admin", "create", deployment)
+			s.Client = &event.Client{Address: "a", Pod: "cart-migrate-x7k2p"}
+			s.Allowed(ListNodes, TheGrant, 5)
+			s.Write(20, "alice", "delete", BindingRef)
+			s.Dump(Dumped, role)
+		}), "", nil},
 		{"a job that ran twice", LogUntil(999, func(s *Scene) {
 			for _, seconds := range []float64{5, 100} {
 				s.NewPod("v1")

@@ -115,7 +115,7 @@ func (d *Decoder) request(r *Record, who *caller, what *target, why *ruling) *ev
 	verb, writes := d.verb(r.Verb)
 	aboutObject := what.kind != "" && (writes || verb == "get" && what.name != "")
 	refused := r.Code == http.StatusForbidden || r.Code == http.StatusUnauthorized && who.client != nil
-	if string(r.Stage) == "RequestReceived" || !aboutObject && !refused && !d.Subjects.Watches(who.user) && !loadsAuthorizer(r, who, what) {
+	if string(r.Stage) == "RequestReceived" || !aboutObject && !refused && !d.Subjects.Watches(who.user) && (who.impersonator == "" || !d.Subjects.Watches(who.impersonator)) && !loadsAuthorizer(r, who, what) {
 		return nil
 	}
 	if len(d.slab) == 0 {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"analyzerd/internal/event"
 )
@@ -31,17 +32,27 @@ func ReadManifest(r io.Reader, defaultNamespace string) (*Manifest, error) {
 }
 
 var (
-	errUntyped = errors.New("an object lacks its kind or apiVersion")
-	errUnbound = errors.New("a binding lacks its roleRef")
+	errUntyped    = errors.New("an object lacks its kind or apiVersion")
+	errOtherRBAC  = errors.New("a role or binding is read only with the apiVersion rbac.authorization.k8s.io/v1")
+	errUnrendered = errors.New("render this first, with `kubectl kustomize` or `oc process`")
+	errUnbound    = errors.New("a binding lacks its roleRef")
 )
 
 func (d *dump) note(h header, it item) {
+	if string(it.json) == "null" {
+		return
+	}
 	d.manifest.Documents++
 	info, ok := followed(h.apiVersion, h.kind)
-	if h.kind == "" || h.apiVersion == "" {
+	switch group, _, grouped := strings.Cut(h.apiVersion, "/"); {
+	case h.kind == "" || h.apiVersion == "":
 		d.hole(it.line, errUntyped)
-		return
-	} else if !ok {
+	case event.Kind(h.kind).IsRBAC() && (!grouped || group == "authorization.openshift.io"):
+		d.hole(it.line, errOtherRBAC)
+	case group == "kustomize.config.k8s.io", h.kind == "Template" && (!grouped || group == "template.openshift.io"):
+		d.hole(it.line, errUnrendered)
+	}
+	if !ok {
 		return
 	}
 	object, err := Decode(info.Kind, it.json)
