@@ -30,6 +30,9 @@ kube:
   checkClaims: true
   # ConfigMaps too. Only metadata is asked for, but RBAC cannot grant less than the data.
   checkConfigMaps: false
+  # Checks the claims of Helm and OLM v1, which keep their releases in Secrets. Only kinds, names and RBAC are kept
+  # of those, but RBAC cannot grant less than every Secret and ConfigMap of the cluster.
+  releaseSecrets: false
   # For the containers that watch. Enough for 5,000 RBAC objects and 200 plans: see docs/performance.md.
   resources:
     requests: {cpu: 100m, memory: 128Mi}

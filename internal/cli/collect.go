@@ -24,8 +24,8 @@ func newCollectCommand() *cobra.Command {
 		Use:   "collect [flags] DIR",
 		Short: "Write the dump of a cluster's objects that replay wants",
 		Long: `Collect writes a cluster's roles, bindings, service accounts and namespaces to
-DIR/` + dumpName + `, with what installers recorded, if any did. It reads no Secret, and
-leaves out the fields that may hold one. It collects no logs: save those first.
+DIR/` + dumpName + `, with what installers recorded, if any did. It reads no Secret unless given
+--kube.release-secrets, and leaves out every field that may hold one. It collects no logs: save those first.
 
 A kind that the account may not list is left out; this command and the report both say so.
 The exit status is 0 if the dump was written, and 2 if not.`,
@@ -41,7 +41,7 @@ The exit status is 0 if the dump was written, and 2 if not.`,
 				return err
 			}
 			path := filepath.Join(args[0], dumpName)
-			hauls, err := writeDump(cmd.Context(), config, path)
+			hauls, err := writeDump(cmd.Context(), config, cluster.Options, path)
 			if cmd.Context().Err() != nil {
 				return errors.New("interrupted")
 			} else if err != nil {
@@ -55,7 +55,7 @@ The exit status is 0 if the dump was written, and 2 if not.`,
 }
 
 // writeDump replaces an earlier dump only with a whole one.
-func writeDump(ctx context.Context, config *rest.Config, path string) ([]kube.Haul, error) {
+func writeDump(ctx context.Context, config *rest.Config, options kube.Options, path string) ([]kube.Haul, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func writeDump(ctx context.Context, config *rest.Config, path string) ([]kube.Ha
 		return nil, err
 	}
 	defer os.Remove(file.Name())
-	hauls, err := kube.Collect(ctx, config, file)
+	hauls, err := kube.Collect(ctx, config, options, file)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}

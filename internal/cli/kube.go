@@ -16,6 +16,7 @@ import (
 
 // kubeFlags are --kube and its companions.
 type kubeFlags struct {
+	kube.Options
 	on              bool
 	config, context string
 }
@@ -29,9 +30,12 @@ func (k *kubeFlags) register(flags *pflag.FlagSet) {
 func (k *kubeFlags) registerCluster(flags *pflag.FlagSet, remark string) {
 	flags.StringVar(&k.config, "kube.config", "", "the kubeconfig `file`"+remark+" (default $KUBECONFIG, ~/.kube/config, then the pod's own account)")
 	flags.StringVar(&k.context, "kube.context", "", "the kubeconfig context's `name`"+remark+" (default the current one)")
+	flags.BoolVar(&k.ReleaseSecrets, "kube.release-secrets", false, "also read the Secrets in which Helm and OLM v1 keep their releases; only kinds, names and RBAC are kept of them"+remark)
 }
 
-func (k *kubeFlags) enabled() bool { return k.on || k.config != "" || k.context != "" }
+func (k *kubeFlags) enabled() bool {
+	return k.on || k.config != "" || k.context != "" || k.ReleaseSecrets
+}
 
 // connect also hands client-go's own messages to log, in place of standard error.
 func (k *kubeFlags) connect(log *slog.Logger) (*rest.Config, error) {
@@ -44,7 +48,7 @@ func (k *kubeFlags) source(log *slog.Logger) (feed.Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--kube: %w", err)
 	}
-	source, err := kube.New(config, log)
+	source, err := kube.New(config, k.Options, log)
 	if err != nil {
 		return nil, fmt.Errorf("--kube: %w", err)
 	}
@@ -55,7 +59,7 @@ func (k *kubeFlags) source(log *slog.Logger) (feed.Source, error) {
 func (k *kubeFlags) snapshot(ctx context.Context, emit func([]event.Event)) error {
 	config, err := k.connect(slog.New(slog.DiscardHandler))
 	if err == nil {
-		err = kube.Snapshot(ctx, config, emit)
+		err = kube.Snapshot(ctx, config, k.Options, emit)
 	}
 	if err != nil {
 		return fmt.Errorf("--kube: %w", err)

@@ -12,14 +12,18 @@ import (
 	"analyzerd/internal/correlate/facts"
 	"analyzerd/internal/correlate/finding"
 	"analyzerd/internal/correlate/installer"
+	"analyzerd/internal/correlate/installer/argocd"
+	"analyzerd/internal/correlate/installer/flux"
+	"analyzerd/internal/correlate/installer/helm"
 	"analyzerd/internal/correlate/installer/olm"
+	"analyzerd/internal/correlate/installer/olmv1"
 	"analyzerd/internal/correlate/rule"
 	"analyzerd/internal/event"
 	"analyzerd/internal/verdict"
 )
 
 // installers lists those whose claims are checked.
-var installers = installer.All{olm.Installer{}}
+var installers = installer.All{olm.Installer{}, helm.Installer, olmv1.Installer, flux.Installer, argocd.Installer}
 
 // Correlator is the state machine of one cluster. It is not safe for concurrent use.
 type Correlator struct {

@@ -14,10 +14,10 @@ import (
 // coverage says what was read, what it cannot show, and what to collect for that.
 func (c *Correlator) coverage(scene rule.Scene, limits []string, overflow int64) verdict.Coverage {
 	known := &c.store.Coverage
-	seesPlans, ofClaims := scene.Installs.Coverage()
+	seesPlans, lacksPlans, ofClaims := scene.Installs.Coverage()
 	cluster := verdict.Cluster{
 		Name: c.cluster, Clock: scene.Clock.UTC(), AuditEvents: known.Records[event.AuditLog], Servers: []verdict.Server{},
-		SeesPlans: seesPlans, LacksPlans: !seesPlans && len(ofClaims) > 0, SeesRBACWrites: scene.SeesRBACWrites(),
+		SeesPlans: seesPlans, LacksPlans: !seesPlans && lacksPlans, SeesRBACWrites: scene.SeesRBACWrites(),
 	}
 	for _, server := range known.SortedServers() {
 		extent := server.Spans.Extent()

@@ -1,6 +1,9 @@
 package event
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Kind is a Kubernetes kind.
 type Kind string
@@ -23,12 +26,25 @@ const (
 	CronJob            Kind = "CronJob"
 	Namespace          Kind = "Namespace"
 	Secret             Kind = "Secret"
+	ConfigMap          Kind = "ConfigMap"
+	Kustomization      Kind = "Kustomization"
+	HelmRelease        Kind = "HelmRelease"
+	Application        Kind = "Application"
+	Extension          Kind = "ClusterExtension"
+	// ExtensionRevision became ObjectSet in operator-controller 1.9.
+	ExtensionRevision Kind = "ClusterExtensionRevision"
+	ObjectSet         Kind = "ClusterObjectSet"
+	// Pieces is the kind under which a watch lists the Secrets that hold the objects of OLM v1's revisions.
+	Pieces Kind = "RevisionSecret"
+	// Manifest is no kind of any cluster: it stands for a file that Helm rendered.
+	Manifest Kind = "HelmManifest"
 )
 
 // The API groups that rules refer to by name.
 const (
-	RBACGroup = "rbac.authorization.k8s.io"
-	OLMGroup  = "operators.coreos.com"
+	RBACGroup  = "rbac.authorization.k8s.io"
+	OLMGroup   = "operators.coreos.com"
+	OLMv1Group = "olm.operatorframework.io"
 )
 
 // KindInfo says where the API serves a kind.
@@ -57,7 +73,13 @@ var kinds = []KindInfo{
 	{CronJob, "batch", "cronjobs", true},
 	{Namespace, "", "namespaces", false},
 	{Secret, "", "secrets", true},
-	{"ConfigMap", "", "configmaps", true},
+	{ConfigMap, "", "configmaps", true},
+	{Kustomization, "kustomize.toolkit.fluxcd.io", "kustomizations", true},
+	{HelmRelease, "helm.toolkit.fluxcd.io", "helmreleases", true},
+	{Application, "argoproj.io", "applications", true},
+	{Extension, OLMv1Group, "clusterextensions", false},
+	{ExtensionRevision, OLMv1Group, "clusterextensionrevisions", false},
+	{ObjectSet, OLMv1Group, "clusterobjectsets", false},
 	{"Service", "", "services", true},
 	{"NetworkPolicy", "networking.k8s.io", "networkpolicies", true},
 	{"PodDisruptionBudget", "policy", "poddisruptionbudgets", true},
@@ -106,10 +128,16 @@ func (k Kind) IsBinding() bool { return k == RoleBinding || k == ClusterRoleBind
 func (k Kind) IsRBAC() bool { return k.IsRole() || k.IsBinding() }
 
 // HasBody reports whether more than the metadata of such an object is evidence.
-// No other body is ever decoded, which keeps Secret data out of everything.
+// No other body in an audit log is decoded, which keeps Secret data out of everything.
 func (k Kind) HasBody() bool {
-	return k.IsRBAC() || k == ServiceAccount || k == InstallPlan || k == CSV || k == Subscription
+	return k.IsRBAC() || k == ServiceAccount || k == InstallPlan || k == CSV || k == Subscription || k.IsRelease()
 }
+
+// ReleaseKinds are those whose every object is a Release.
+var ReleaseKinds = []Kind{Kustomization, HelmRelease, Application, Extension, ExtensionRevision, ObjectSet}
+
+// IsRelease reports whether k is one of the ReleaseKinds.
+func (k Kind) IsRelease() bool { return slices.Contains(ReleaseKinds, k) }
 
 // NamedBySecret reports whether a resource's names must never be kept: OpenShift names
 // an OAuth token's object after the token or, since 4.6, its hash.

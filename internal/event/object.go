@@ -33,6 +33,9 @@ type Object struct {
 
 	Plan     *Plan     `json:"plan,omitempty"`
 	Operator *Operator `json:"operator,omitempty"`
+	// Release is set for the documents of the other installers, and Mark for a role or binding that names one as its owner.
+	Release *Release `json:"release,omitempty"`
+	Mark    *Mark    `json:"mark,omitempty"`
 	// Subscribed is set for a Subscription.
 	Subscribed *Subscribed `json:"subscribed,omitempty"`
 }
@@ -121,6 +124,8 @@ type Sighting struct {
 	Gone bool `json:"gone,omitempty"`
 	// Watched says that a running watch saw it. A dump or a single snapshot is not watched.
 	Watched bool `json:"watched,omitempty"`
+	// Rendered says that it is only what a chart asks for, and so no sign that the object exists.
+	Rendered bool `json:"rendered,omitempty"`
 }
 
 // Listing promises that every object of a kind that exists at the event's time

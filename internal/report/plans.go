@@ -71,10 +71,14 @@ func tally(claims []verdict.Claim) string {
 
 // claimTotals sums up the plans' steps. One that OLM has not carried out claims nothing.
 func claimTotals(steps []verdict.Claim) string {
-	claims := slices.DeleteFunc(slices.Clone(steps), func(c verdict.Claim) bool { return !event.Step{Status: c.Claimed}.Claims() })
+	claims := slices.DeleteFunc(slices.Clone(steps), func(c verdict.Claim) bool { return isOLMs(c) && !event.Step{Status: c.Claimed}.Claims() })
+	noun := "InstallPlan"
+	if slices.ContainsFunc(claims, func(c verdict.Claim) bool { return !isOLMs(c) }) {
+		noun = "plan"
+	}
 	text := "No claim was checked."
 	if len(claims) > 0 {
-		text = fmt.Sprintf("Checked %s of %s: %s.", count(len(claims), "claim"), count(len(byPlan(claims)), "InstallPlan"), tally(claims))
+		text = fmt.Sprintf("Checked %s of %s: %s.", count(len(claims), "claim"), count(len(byPlan(claims)), noun), tally(claims))
 	}
 	if rest := len(steps) - len(claims); rest > 0 {
 		text += " OLM has not carried out " + count(rest, "step") + "."
@@ -95,3 +99,5 @@ func (p planClaims) Trouble() int {
 	}
 	return rank
 }
+
+func isOLMs(c verdict.Claim) bool { return c.Plan.Installer == "olm" || c.Plan.Installer == "" }

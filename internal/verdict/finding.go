@@ -50,6 +50,7 @@ const (
 	NeverCreated     CauseType = "never-created"
 	Deleted          CauseType = "deleted"
 	Edited           CauseType = "edited"
+	Overwritten      CauseType = "overwritten"
 	DuplicateStep    CauseType = "duplicate-step"
 	NamespaceDeleted CauseType = "namespace-deleted"
 	Upgrade          CauseType = "upgrade"

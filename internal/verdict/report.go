@@ -2,6 +2,7 @@
 package verdict
 
 import (
+	"strings"
 	"time"
 
 	"analyzerd/internal/event"
@@ -52,7 +53,7 @@ type Plan struct {
 	Installer string `json:"installer,omitempty"`
 }
 
-func (p Plan) String() string { return p.Namespace + "/" + p.Name }
+func (p Plan) String() string { return strings.TrimPrefix(p.Namespace+"/"+p.Name, "/") }
 
 // Coverage says what was read and what it cannot show.
 type Coverage struct {

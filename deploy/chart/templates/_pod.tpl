@@ -79,6 +79,9 @@ template:
           {{- end }}
           {{- if .kube }}
           - --kube
+          {{- if $values.kube.releaseSecrets }}
+          - --kube.release-secrets
+          {{- end }}
           {{- end }}
           {{- if eq .command "forward" }}
           - --node={{ .logs | empty | ternary "watch" "$(NODE_NAME)" }}

@@ -30,6 +30,9 @@ args:
       - {{ print "--web.listen-address=" $apiServer.listenAddress | quote }}
       {{- if .Values.kube.enabled }}
       - {{ print "--kube.config=" $apiServer.kubeconfig | quote }}
+      {{- if .Values.kube.releaseSecrets }}
+      - --kube.release-secrets
+      {{- end }}
       {{- end }}
       {{- if not .Values.singleAPIServer }}
       - --partial-log

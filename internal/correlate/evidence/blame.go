@@ -54,6 +54,9 @@ func (b *Blame) Contested() bool {
 // Culprit returns the write that did it, or nil if that is not known.
 func (b *Blame) Culprit() *Suspect { return b.culprit }
 
+// Unnamed is the same suspects with nobody named.
+func (b *Blame) Unnamed() Blame { return Blame{Suspects: b.Suspects} }
+
 // Cause is a finding's cause, with the culprit as its actor if there is one.
 func (b *Blame) Cause(cause verdict.CauseType, object event.Ref) verdict.Cause {
 	c := b.culprit

@@ -39,7 +39,7 @@ func (v *View) Denials(horizon event.Time) Denials {
 			case r.End != nil && r.End.Time < horizon && (!r.Quiet || r.Before == nil):
 			case r.Lasting:
 				lasting = append(lasting, r)
-			case r.End == nil, r.Before != nil && r.End.Time.Sub(r.Before.Time) >= v.Grace: // A proven loss may yet make it last.
+			case r.End == nil, r.Recurs != nil && r == r.Recurs.Latest(), r.Before != nil && r.End.Time.Sub(r.Before.Time) >= v.Grace: // A proven loss may yet make it last.
 				brief = append(brief, r)
 			}
 		}

@@ -130,3 +130,35 @@ func (r *Run) Request() rbac.Request {
 	}
 	return request
 }
+
+// Recurrence is a loss that keeps coming back. It is over once three of its turns have passed without a denial.
+type Recurrence struct {
+	Period
+	Spells []*Run
+}
+
+func (v *View) noteRecurrence(runs []*Run) {
+	const turns = 3
+	n, turn := len(runs), v.Grace
+	if n < 2 || runs[n-1].Before == nil {
+		return
+	}
+	first, last := n-1, runs[n-1]
+	for ; first > 0 && runs[first-1].Before != nil && runs[first].Start.Sub(runs[first-1].Last) <= v.ResolveAfter; first-- {
+		turn = max(turn, runs[first].Start.Sub(runs[first-1].Start))
+	}
+	if first == n-1 || last.Last.Sub(runs[first].Start) < v.Grace {
+		return
+	}
+	recurs := &Recurrence{Period{Start: runs[first].Start, Last: last.Last, Lasting: true}, runs[first:]}
+	if over := last.Last.Add(turns * turn); last.End != nil && v.AuditClock > over {
+		recurs.End = new(*last.End)
+		recurs.End.Time = over
+	}
+	for _, r := range recurs.Spells {
+		r.Recurs = recurs
+	}
+}
+
+// Latest is the last of the spells.
+func (r *Recurrence) Latest() *Run { return r.Spells[len(r.Spells)-1] }

@@ -29,6 +29,8 @@ type Run struct {
 	OtherName bool
 	// Quiet says that only silence ended it, and that no other run follows.
 	Quiet bool
+	// Recurs is set on the last runs of a track, where those follow closely on each other.
+	Recurs *Recurrence
 	// Client is whose token was refused, where the audit log tells.
 	Client *facts.Client
 	// echo is a pod's own account of an audited refusal, where that told more.
@@ -77,6 +79,7 @@ func (v *View) RunsOf(track *facts.Track) []*Run {
 		}
 		r.End = v.endOf(r, own, allowed, until)
 	}
+	v.noteRecurrence(runs)
 	return runs
 }
 

@@ -57,3 +57,11 @@ func (v *View) UnseenUse() []string {
 func (v *View) ClientRetired(c *facts.Client) bool {
 	return v.retirement(c.Key.User, c, c.Last.Time) != nil
 }
+
+// MissedSince reports whether a request that a role or binding used to allow was refused at or after a time.
+func (v *View) MissedSince(ref event.Ref, t event.Time) bool {
+	return slices.ContainsFunc(v.AllowedBy(ref), func(track *facts.Track) bool {
+		denial := facts.LastBefore(track.Denied, event.AfterLogs)
+		return denial != nil && denial.Time >= t
+	})
+}

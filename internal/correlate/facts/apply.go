@@ -50,6 +50,10 @@ func (s *Store) noteSighting(cite Cite, sighting *event.Sighting) {
 	if reading, _ := s.Read(object); reading.Copy {
 		return
 	}
+	if sighting.Rendered {
+		s.liveOn(object.Ref).Rendered = &Version{Cite: cite, Object: object}
+		return
+	}
 	if s.needed[object.Ref] > 0 {
 		life := s.Life(object.Ref)
 		s.Urgent = s.Urgent || life == nil || life.Look == nil || sighting.Gone != (life.Look.Op == Gone) || object.Kind.HasBody()

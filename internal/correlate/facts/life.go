@@ -87,6 +87,8 @@ type Life struct {
 	// Look is the last time that a dump or a watch spoke of the object, changed or not.
 	Look *Change `json:"look,omitempty"`
 	// Deleting cites the newest deletionTimestamp. It outlives the object that had it.
+	// Rendered is the object as a chart asks for it. It stands in where nothing shows the object itself.
+	Rendered *Version  `json:"rendered,omitempty"`
 	Deleting *Cite     `json:"deleting,omitempty"`
 	Document *Document `json:"document,omitempty"`
 	// Suspected says that denials followed its last use, and Cited that a finding rests on it.
@@ -199,6 +201,9 @@ func (l *Life) Newest() Version {
 		if version := (Version{Cite: c.Cite, Object: c.Body, Watched: c.Watched}); c.Body != nil && version.supersedes(newest) {
 			newest = version
 		}
+	}
+	if newest.Object == nil && l != nil && l.Rendered != nil {
+		return *l.Rendered
 	}
 	return newest
 }

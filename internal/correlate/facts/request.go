@@ -228,8 +228,8 @@ func opOf(r *event.Request) Op {
 	switch {
 	case r.DryRun:
 		return ""
-	case r.User == event.GarbageCollector && write:
-		return "" // It only takes owners and finalizers off, often of what is about to go.
+	case r.User == event.GarbageCollector && (write || r.Verb == "get"):
+		return "" // It only looks at, and takes owners and finalizers off, what is about to go.
 	case r.Code >= http.StatusInternalServerError && (write || strings.HasPrefix(r.Verb, "delete")):
 		return Attempted
 	case r.Code == http.StatusConflict && r.Verb == "create" && r.Subresource == "":

@@ -27,6 +27,8 @@ type Block struct {
 	// Since is when the installer says that it began, or 0.
 	Since event.Time `json:"since,omitempty"`
 
+	// Paused says that the installer is trying again, and says nothing meanwhile. It only keeps a known block going.
+	Paused bool `json:"-"`
 	// NotBefore is when something else happened without which it would be no block.
 	NotBefore event.Time `json:"-"`
 	// Final says that the installer will not try again by itself.

@@ -1,6 +1,7 @@
 package installer
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -22,7 +23,7 @@ func (in *Installs) Examine(accused func(member string) bool) {
 		}
 		plan.Review()
 		for _, c := range plan.Claims {
-			c.Absences = evidence.Absences(c.Ref, c.Moments, plan.Start, plan.Due)
+			c.Absences = evidence.Absences(c.Ref, c.Moments, cmp.Or(c.Since, plan.Start), plan.Due)
 		}
 		for _, c := range plan.Claims {
 			in.decide(c, accused)
@@ -100,9 +101,9 @@ func (in *Installs) weigh(c *Claim) {
 	case c.Retired != nil && (gone != nil || !c.outlivesApp()):
 		c.Verdict, c.Reason, c.User = verdict.Retired, c.Retired.Text, c.Retired.User
 	case gone != nil && !c.Plan.Wanted(c, gone):
-		c.Reason = "it is gone, but nothing shows that its operator is still installed"
+		c.Reason = "it is gone, but nothing shows that it is still meant to be installed"
 		c.Absences, c.Witness = c.Absences[:len(c.Absences)-1], nil
-		in.limits = append(in.limits, "Some claimed objects are gone, and nothing shows whether their operator is still installed. Add the output of "+terms.Dump+".")
+		in.limits = append(in.limits, "Some claimed objects are gone, and nothing shows whether they are still meant to be installed. Add the output of "+terms.Dump+".")
 	case gone != nil && c.Lied(gone):
 		settle(verdict.Contradicted, "the log shows the "+terms.Plan+"'s other objects being created, but not this one, and %s", gone.Shown)
 	case gone != nil && gone.Deleted != nil:
@@ -149,7 +150,7 @@ func (in *Installs) Rows(cluster string) []verdict.Claim {
 }
 
 // Coverage reports whether any plans can be seen, and what keeps claims from a verdict. Suspected lies come first.
-func (in *Installs) Coverage() (seesPlans bool, limits []string) {
+func (in *Installs) Coverage() (seesPlans, lacksPlans bool, limits []string) {
 	const mostSuspects = 10
 	unverified := 0
 	for _, plan := range in.Plans {
@@ -169,11 +170,12 @@ func (in *Installs) Coverage() (seesPlans bool, limits []string) {
 	}
 	for _, survey := range in.Surveys {
 		sees, lacks := survey.Coverage()
+		lacksPlans = lacksPlans || !sees && len(lacks) > 0 && !survey.Terms().Guarded
 		seesPlans, limits = seesPlans || sees, append(limits, lacks...)
 	}
 	if unverified > 0 {
 		limits = append(limits, fmt.Sprintf("Claims that could not be verified: %d; each one's reason says why. "+
 			"The output of %s settles those of RBAC, and `kubectl get KIND -A -o yaml` confirms others.", unverified, evidence.DumpCommand))
 	}
-	return seesPlans, append(limits, in.limits...)
+	return seesPlans, lacksPlans, append(limits, in.limits...)
 }

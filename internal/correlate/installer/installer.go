@@ -26,6 +26,8 @@ type Survey interface {
 	Plans() []*Plan
 	// Wrote reports whether a write is certainly the installer's own.
 	Wrote(*facts.Change) bool
+	// Signature names the maker of such a write for a sentence.
+	Signature(*facts.Change) string
 	// Marked reports whether an object that no known plan claims is the installer's all the same.
 	Marked(event.Ref) bool
 	// Apps lists what runs, or ran, as a user.
@@ -68,6 +70,12 @@ type Terms struct {
 	Report string
 	// Deletes and Edits say why the installer would take something away again.
 	Deletes, Edits string
+	// Itself follows "deleted by" the installer, of an object that one of its plans claims.
+	Itself string
+	// Generates says that it gives each version RBAC of its own, so that no edit of its takes a rule away and no two plans compete.
+	Generates bool
+	// Guarded says that its plans are read only when asked for, so that to lack them is no fault.
+	Guarded bool
 }
 
 // App is one installed version of some software.
@@ -89,6 +97,23 @@ type Upgrade struct {
 	// Asks reports whether the new version asks for what a run is refused. It is nil if its rules are not known.
 	Asks func(*evidence.Run) bool
 }
+
+// Revision is one application of a plan's objects that followed another.
+type Revision struct {
+	evidence.Remark
+	Plan *Plan
+	// Name and Previous read like "revision 3 (cart-1.2.0)".
+	Name, Previous string
+	// Pass is when it was applied.
+	Pass facts.Span
+	// Gives and Gave report whether it and the one before allow a run's request. They are nil where the rules are not known.
+	Gives, Gave func(*evidence.Run) bool
+	// Undo says how to go back.
+	Undo Step
+}
+
+// Step is a sentence of advice in an installer's own terms, with its command if it has one.
+type Step struct{ Advice, Command string }
 
 // Pruning is the removal of a grant along with the app that it served.
 type Pruning struct {

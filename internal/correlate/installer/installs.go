@@ -1,6 +1,8 @@
 package installer
 
 import (
+	"slices"
+
 	"analyzerd/internal/correlate/evidence"
 	"analyzerd/internal/correlate/facts"
 	"analyzerd/internal/event"
@@ -26,13 +28,15 @@ type Installs struct {
 
 	view    *evidence.View
 	claimOf map[event.Ref]*Claim
-	apps    map[string][]App
-	limits  []string
+	// rivals holds the claims to RBAC, where the installer lets two plans have one object.
+	rivals map[event.Ref][]*Claim
+	apps   map[string][]App
+	limits []string
 }
 
 // Survey asks each installer about the facts, and lets the view ask in turn.
 func (all All) Survey(v *evidence.View) *Installs {
-	in := &Installs{view: v, claimOf: map[event.Ref]*Claim{}, apps: map[string][]App{}}
+	in := &Installs{view: v, claimOf: map[event.Ref]*Claim{}, rivals: map[event.Ref][]*Claim{}, apps: map[string][]App{}}
 	v.Installers = in
 	for _, installer := range all {
 		survey := installer.Survey(v)
@@ -41,6 +45,9 @@ func (all All) Survey(v *evidence.View) *Installs {
 	for c := range in.Claims {
 		if old := in.claimOf[c.Ref]; c.Claimed && (old == nil || c.answersBefore(old)) {
 			in.claimOf[c.Ref] = c
+		}
+		if c.Claimed && c.Ref.Kind.IsRBAC() && !c.Plan.Terms.Generates && !c.Plan.Unnamed {
+			in.rivals[c.Ref] = append(in.rivals[c.Ref], c)
 		}
 	}
 	for _, c := range in.claimOf {
@@ -85,8 +92,10 @@ func (in *Installs) Writer(c *facts.Change) *Terms {
 
 // Signature implements evidence.Installers.
 func (in *Installs) Signature(c *facts.Change) string {
-	if terms := in.Writer(c); terms != nil {
-		return terms.Name
+	for _, survey := range in.Surveys {
+		if survey.Wrote(c) {
+			return survey.Signature(c)
+		}
 	}
 	return ""
 }
@@ -139,3 +148,14 @@ func (in *Installs) Pruning(r *evidence.Run, loss *evidence.Loss) *Pruning {
 
 // Owns reports whether an installer made an object.
 func (in *Installs) Owns(ref event.Ref) bool { return in.Owner(ref) != nil }
+
+// Claimants lists the claims to a role or binding that stood at a time, of installers that apply what they are given.
+func (in *Installs) Claimants(ref event.Ref, at event.Time) []*Claim {
+	return slices.DeleteFunc(slices.Clone(in.rivals[ref]), func(c *Claim) bool { return c.Retired != nil && c.Retired.Time < at })
+}
+
+// Generates reports whether a write is by an installer whose edits take no rule away.
+func (in *Installs) Generates(c *facts.Change) bool {
+	terms := in.Writer(c)
+	return terms != nil && terms.Generates
+}

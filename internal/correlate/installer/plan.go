@@ -22,6 +22,14 @@ type Plan struct {
 	// Finished is when it says that it was done, or 0.
 	Finished event.Time
 	Claims   []*Claim
+	// Revisions are those that the record tells of.
+	Revisions []*Revision
+	// Heal has the installer make a lost object again. It is empty if it cannot.
+	Heal Step
+	// Unnamed says that it is only a rendered manifest, which may be of a plan that is known by its name too.
+	Unnamed bool
+	// Spent is when a record that claims nothing ceased to be of use, or 0.
+	Spent event.Time
 }
 
 // Claim is one object of a plan. The installer fills in the first half, and Examine the second.
@@ -36,6 +44,10 @@ type Claim struct {
 	Accounts []string
 	// Partner is the binding that the installer generated with this role, or the role with this binding.
 	Partner event.Ref
+	// Meant is the role or binding as the plan has it, or nil.
+	Meant *event.Object
+	// Since is from when the object has been claimed, if that is before the plan's Start.
+	Since event.Time
 	// Labels are all that the installer gives the object; nil if they are not known.
 	Labels map[string]string
 	// Retired says how the object came to be wanted no more, or is nil.
@@ -98,7 +110,7 @@ func (c *Claim) Suspect() bool { return c.Verdict == verdict.Unverified && c.Wit
 func (c *Claim) answersBefore(other *Claim) bool {
 	tied := c.Plan.Start == other.Plan.Start
 	switch {
-	case (tied || c.App.Namespace != other.App.Namespace) && (c.Retired == nil) != (other.Retired == nil):
+	case (tied || c.App.Namespace != other.App.Namespace || !c.Plan.Terms.Generates || !other.Plan.Terms.Generates) && (c.Retired == nil) != (other.Retired == nil):
 		return c.Retired == nil
 	case tied:
 		return other.Plan.Due < c.Plan.Due
@@ -108,7 +120,7 @@ func (c *Claim) answersBefore(other *Claim) bool {
 
 // Retired returns when the last of a plan's claims was retired or, if it has none, when it was deleted; 0 if it is still of use.
 func (p *Plan) Retired(v *evidence.View) event.Time {
-	var last event.Time
+	last := p.Spent
 	for _, c := range p.Claims {
 		if c.Claimed && c.Retired == nil {
 			return 0

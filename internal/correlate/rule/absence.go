@@ -61,7 +61,7 @@ func (a *Absence) grant() event.Grant {
 	case c.Ref.Kind.IsRole():
 		return event.Grant{Binding: c.Partner, Role: c.Ref}
 	case c.Ref.Kind.IsBinding():
-		return event.Grant{Binding: c.Ref, Role: cmp.Or(a.Rebuild(c.Ref), &event.Object{RoleRef: c.Partner}).RoleRef}
+		return event.Grant{Binding: c.Ref, Role: cmp.Or(a.Rebuild(c.Ref), c.Meant, &event.Object{RoleRef: c.Partner}).RoleRef}
 	}
 	return event.Grant{}
 }
@@ -97,6 +97,8 @@ func (a *Absence) rebuild(s *symptom.Symptom) *event.Object {
 	switch kind := c.Ref.Kind; {
 	case !kind.IsRBAC() && kind != event.ServiceAccount:
 		return nil
+	case c.Meant != nil && a.Life(c.Ref).Newest().Object == nil:
+		return c.Meant
 	case known != nil:
 		if known.Labels == nil {
 			known.Labels = c.Labels

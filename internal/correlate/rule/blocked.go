@@ -47,7 +47,11 @@ func (b Blocks) Update(scene Scene, others []*symptom.Symptom, horizon event.Tim
 	}
 	for _, survey := range scene.Installs.Surveys {
 		for _, block := range survey.Blocks() {
-			if s := follow(scene, block, going[block.Key], explain(block, others)); s != nil {
+			if was := going[block.Key]; block.Paused {
+				if was != nil {
+					next = append(next, was)
+				}
+			} else if s := follow(scene, block, going[block.Key], explain(block, others)); s != nil {
 				s.Start = max(s.Start, lastEnd[s.Key]+1)
 				next = append(next, s)
 			}

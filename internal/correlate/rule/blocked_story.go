@@ -8,6 +8,7 @@ import (
 	"analyzerd/internal/correlate/evidence"
 	"analyzerd/internal/correlate/installer"
 	"analyzerd/internal/correlate/symptom"
+	"analyzerd/internal/correlate/tolerance"
 	"analyzerd/internal/event"
 	"analyzerd/internal/fix"
 	"analyzerd/internal/verdict"
@@ -28,6 +29,8 @@ func explain(block *installer.Block, others []*symptom.Symptom) (e explanation) 
 			e.ended = max(e.ended, s.End.Time)
 		case s.Lasting:
 			e.lasting = true
+		case block.Final && s.Run != nil && s.Last.Sub(block.Since).Abs() <= tolerance.Cleanup:
+			s.Lasting, e.lasting = true, true // The installer gave up over this one denial.
 		default:
 			e.pending = true
 		}

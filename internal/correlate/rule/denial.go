@@ -30,6 +30,8 @@ type Denial struct {
 	period evidence.Period
 	// latentSince is when the grant was lost, if that was long before the first denial.
 	latentSince event.Time
+	// fight says that the run is the latest spell of a loss that keeps coming back, and stands for them all.
+	fight bool
 }
 
 // cases is what one denial's rules may know of the others.
@@ -39,6 +41,7 @@ type cases struct {
 	// runs are by user, and misses keeps the searches for a near miss, which runs share.
 	runs   map[string][]*evidence.Run
 	misses map[string]*rbac.NearMiss
+	fights map[*evidence.Recurrence]*evidence.Loss
 }
 
 // newDenial returns nil for the last breaths of a workload that was removed.
@@ -64,6 +67,11 @@ func newDenial(scene Scene, r *evidence.Run, all *cases) *Denial {
 		} else if lasted {
 			d.period.Lasting, d.period.End = true, evidence.Earliest(r.End, end)
 		}
+	}
+	if fight := d.fightBehind(r.Recurs); fight != nil && r != r.Recurs.Latest() {
+		return nil
+	} else if fight != nil {
+		d.period, d.latentSince, d.Loss, d.fight = r.Recurs.Period, 0, fight, true
 	}
 	if d.period.Finish(removed, scene.Grace); d.period.Over() {
 		return nil

@@ -42,10 +42,15 @@ func editedGrant(d *Denial) *symptom.Symptom {
 		} else if culprit.Ref != edited && culprit.Ref.Kind == event.ClusterRole {
 			how += ", and " + edited.Name + " aggregates it"
 		}
+	} else if d.fight {
+		how = edited.String() + " is changed back and forth"
 	} else if loss.Contested() {
 		how, s.Limits = "several users changed its role or binding just before, and this input does not show whose change did it", append(s.Limits, noRBACBodies)
 	}
 	s.Key.Object, s.Lost, s.Summary = s.Cause.Object, []event.Ref{s.Cause.Object}, lostRight(how)
+	if claims := d.Installs.Claimants(edited, d.Run.Start); len(claims) > 0 {
+		s.Key.Plan = claims[0].Plan.Name
+	}
 	d.noteBreakage(s)
 	s.Advice = func(f *verdict.Finding, m *fix.Manifest) fix.Advice {
 		undo, prevention := "Undo the change to "+f.Cause.Object.String(), d.recurrence(f, &loss.Blame)

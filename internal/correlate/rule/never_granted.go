@@ -80,7 +80,7 @@ func (d *Denial) grantedLater(role event.Ref) bool {
 func (d *Denial) lostSomeGrant() bool {
 	r := d.Run
 	lossy := func(c facts.Change) bool {
-		blindEdit := c.Op == facts.Edited && c.Body == nil && d.Installs.Writer(&c) == nil && c.User != event.RoleAggregator
+		blindEdit := c.Op == facts.Edited && c.Body == nil && !d.Installs.Generates(&c) && c.User != event.RoleAggregator
 		return (c.Op == facts.Deleted || blindEdit) && c.Time <= r.Lost.Time
 	}
 	return slices.ContainsFunc(d.GrantsOf(r.User), func(grant event.Grant) bool {

@@ -16,10 +16,10 @@ var (
 	absenceRules = []func(*Absence) *symptom.Symptom{neverCreated, deletedObject, vanishedObject}
 	denialRules  = []func(*Denial) *symptom.Symptom{
 		missingAccount, deadToken, rejectedToken, ownerFinalizers, ownerDelete, escalation,
-		namespaceDeleted, lostClaim, uninstalled, prunedByUpgrade, deletedGrant, editedGrant,
+		namespaceDeleted, lostClaim, uninstalled, prunedByUpgrade, overwritten, droppedByRevision, deletedGrant, editedGrant,
 		scopeWidened, deniedSinceUpgrade, deniedSinceNewImage, unexplainedLoss, nearMiss, missingRole, neverGranted, unknownDenial,
 	}
-	latentRules = []func(*Denial) *symptom.Symptom{deletedGrant, editedGrant}
+	latentRules = []func(*Denial) *symptom.Symptom{overwritten, droppedByRevision, deletedGrant, editedGrant}
 )
 
 // Scene is all that a rule can ask.
@@ -44,7 +44,7 @@ func Explain(scene Scene, runs []*evidence.Run) []*symptom.Symptom {
 		symptoms = append(symptoms, survey.Symptoms()...)
 	}
 	var denials []*symptom.Symptom
-	all := &cases{absences: absences, runs: map[string][]*evidence.Run{}, misses: map[string]*rbac.NearMiss{}}
+	all := &cases{absences: absences, runs: map[string][]*evidence.Run{}, misses: map[string]*rbac.NearMiss{}, fights: map[*evidence.Recurrence]*evidence.Loss{}}
 	for _, r := range runs {
 		all.runs[r.User] = append(all.runs[r.User], r)
 	}

@@ -44,7 +44,7 @@ func addRead(request *event.Request, r *Record, kind event.Kind) {
 // sentObject stands in for the stored object, less what the API server would have set or ignored.
 func sentObject(request *event.Request, kind event.Kind, body []byte) *event.Object {
 	decoded, err := object.Decode(kind, body)
-	if err != nil {
+	if err != nil || decoded.Release != nil {
 		return nil
 	}
 	sent := *decoded

@@ -47,11 +47,47 @@ func (w *ListWriter) Add(object json.RawMessage) error {
 	if err != nil {
 		return err
 	}
+	return w.write(line)
+}
+
+func (w *ListWriter) write(line []byte) error {
 	if w.items++; w.items > 1 {
 		_ = w.out.WriteByte(',')
 	}
-	_, err = fmt.Fprintf(w.out, "\n%s", line)
+	_, err := fmt.Fprintf(w.out, "\n%s", line)
 	return err
+}
+
+// trimmedVersion marks an installer's document that is written as it was read, since any of its own fields may hold a value. It is a stored format.
+const trimmedVersion = "analyzerd/v1"
+
+type trimmed struct {
+	APIVersion string        `json:"apiVersion"`
+	Kind       string        `json:"kind"`
+	Object     *event.Object `json:"object"`
+}
+
+// AddTrimmed writes an object that has a Release.
+func (w *ListWriter) AddTrimmed(o *event.Object) error {
+	line, err := json.Marshal(trimmed{trimmedVersion, "Release", o})
+	if err != nil {
+		return err
+	}
+	return w.write(line)
+}
+
+func (d *dump) sightTrimmed(it item) *event.Object {
+	var t trimmed
+	if json.Unmarshal(it.json, &t) != nil || t.Object == nil || t.Object.Release == nil || t.Object.Name == "" {
+		d.hole(it.line, errMalformed)
+		return nil
+	}
+	d.sighted++
+	d.emit(it.line, event.Event{Sighting: &event.Sighting{Object: t.Object}})
+	if !t.Object.Kind.IsRelease() {
+		return nil
+	}
+	return t.Object
 }
 
 // End closes a list that holds every object of its kind, and returns how many those are.

@@ -35,6 +35,17 @@ var (
 
 // Decode reads one object of a kind. The result shares no memory with json.
 func Decode(kind event.Kind, json []byte) (*event.Object, error) {
+	object, err := decodePlain(kind, json)
+	if err == nil && kind.IsRelease() {
+		if err := readRelease(object, json); err != nil {
+			return nil, err
+		}
+	}
+	return object, err
+}
+
+// decodePlain is Decode without the Release.
+func decodePlain(kind event.Kind, json []byte) (*event.Object, error) {
 	if len(json) > MaxBytes {
 		return nil, errTooLarge
 	}
@@ -232,6 +243,7 @@ func (d *decoder) object(kind event.Kind) *event.Object {
 		d.fail(errNoName)
 	}
 	o.Ref = event.RefTo(kind, o.Namespace, o.Name)
+	markByLabels(o)
 	for i, owner := range o.Owners {
 		o.Owners[i] = event.RefIn(owner.Group, owner.Kind, o.Namespace, owner.Name)
 	}
@@ -268,6 +280,8 @@ func (d *decoder) metadata(o *event.Object) {
 		case "annotations":
 			if o.Operator != nil {
 				d.operatorTargets(o.Operator)
+			} else if o.Kind.IsRBAC() {
+				d.markIn(o)
 			}
 		case "labels":
 			if o.Kind.IsRBAC() {

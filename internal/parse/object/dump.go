@@ -85,6 +85,11 @@ type dump struct {
 	// unplaced says that an object lacks its namespace. The file is then no dump, and proves no absence.
 	unplaced bool
 
+	records Records
+	// chart is the name of the chart that the document being read was rendered from, and rendered what such documents list.
+	chart    string
+	rendered *event.Object
+
 	// The list being read.
 	census       census
 	waiting      []item
@@ -214,6 +219,9 @@ func (d *dump) sight(h header, it item) *event.Object {
 		d.note(h, it)
 		return nil
 	}
+	if h.apiVersion == trimmedVersion {
+		return d.sightTrimmed(it)
+	}
 	info, ok := followed(h.apiVersion, h.kind)
 	if !ok {
 		return nil
@@ -225,6 +233,9 @@ func (d *dump) sight(h header, it item) *event.Object {
 	case err != nil:
 		d.hole(it.line, err)
 		return nil
+	case d.chart != "":
+		d.noteRendered(object, it.line)
+		return nil
 	case info.Namespaced && object.Namespace == "":
 		d.unplaced = true
 		// RBAC can show a mistake wherever it went. Of other objects, where they are is the evidence.
@@ -233,6 +244,13 @@ func (d *dump) sight(h header, it item) *event.Object {
 		}
 	}
 	d.sighted++
+	records, isRecord := d.records.Read(object, it.json)
+	for _, record := range records {
+		d.emit(it.line, event.Event{Sighting: &event.Sighting{Object: record}})
+	}
+	if isRecord {
+		return nil // Records are asked for by label, so their list shows no other Secret absent.
+	}
 	d.emit(it.line, event.Event{Sighting: &event.Sighting{Object: object}})
 	return object
 }
@@ -246,6 +264,9 @@ func bearsCutting(o *event.Object) bool {
 func (d *dump) finish(whole bool) {
 	if d.holes > maxHoles {
 		d.emit(0, event.Event{Hole: &event.Hole{Content: event.Dump, Unreadable: d.holes - maxHoles, Reason: "more broken items"}})
+	}
+	if d.rendered != nil {
+		d.emit(0, event.Event{Sighting: &event.Sighting{Object: d.rendered}})
 	}
 	if d.unplaced {
 		d.emit(0, event.Event{Notice: &event.Notice{Key: "unplaced", Text: unplacedLimit}})

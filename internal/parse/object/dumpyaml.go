@@ -109,6 +109,9 @@ func splitIndent(line []byte) (indent int, content []byte) {
 
 func (y *yamlDocument) add(number int64, line []byte) {
 	indent, content := splitIndent(line)
+	if y.rest.line == 0 && y.dump.chart == "" {
+		y.dump.chart = chartOf(line)
+	}
 	// Only scalars that are no evidence span blank lines.
 	if isBlank(content) || y.rest.line == 0 && bytes.HasPrefix(line, []byte("Warning: ")) {
 		return
@@ -160,7 +163,7 @@ func (y *yamlDocument) endItem(cut bool) {
 
 // end closes the document; cut says that the input broke off in it.
 func (y *yamlDocument) end(cut bool) {
-	defer func() { *y = yamlDocument{dump: y.dump, rest: y.rest, item: y.item} }()
+	defer func() { *y, y.dump.chart = yamlDocument{dump: y.dump, rest: y.rest, item: y.item}, "" }()
 	if y.rest.line == 0 && !y.isList {
 		return
 	}

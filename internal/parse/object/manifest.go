@@ -18,12 +18,18 @@ type Manifest struct {
 	Placed int
 
 	namespace string
+	// lenient passes over what is only a mistake in a file that is yet to be applied.
+	lenient bool
 }
 
 // ReadManifest reads YAML or JSON as kubectl would apply it. The first thing that cannot be read is an error, with its line.
 func ReadManifest(r io.Reader, defaultNamespace string) (*Manifest, error) {
 	m := &Manifest{namespace: defaultNamespace}
-	return m, (&dump{manifest: m, sink: func(e event.Event) error {
+	return m, m.read(r)
+}
+
+func (m *Manifest) read(r io.Reader) error {
+	return (&dump{manifest: m, sink: func(e event.Event) error {
 		if e.Hole != nil {
 			return fmt.Errorf("line %d: %s", e.Place.Line, e.Hole.Reason)
 		}
@@ -45,6 +51,7 @@ func (d *dump) note(h header, it item) {
 	d.manifest.Documents++
 	info, ok := followed(h.apiVersion, h.kind)
 	switch group, _, grouped := strings.Cut(h.apiVersion, "/"); {
+	case d.manifest.lenient:
 	case h.kind == "" || h.apiVersion == "":
 		d.hole(it.line, errUntyped)
 	case event.Kind(h.kind).IsRBAC() && (!grouped || group == "authorization.openshift.io"):
@@ -55,7 +62,7 @@ func (d *dump) note(h header, it item) {
 	if !ok {
 		return
 	}
-	object, err := Decode(info.Kind, it.json)
+	object, err := decodePlain(info.Kind, it.json)
 	if err == nil && info.Kind.IsBinding() && object.RoleRef.Name == "" {
 		err = errUnbound
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -34,7 +35,7 @@ var evidence = blockEvidence.with(shape{
 	"metadata": {
 		"name": nil, "namespace": nil, "uid": nil, "resourceVersion": nil, "creationTimestamp": nil,
 		"deletionTimestamp": nil, "labels": nil, "ownerReferences": nil, "continue": nil,
-		"annotations": {targetsAnnotation: nil}, "managedFields": {"time": nil},
+		"annotations": {targetsAnnotation: nil, helmName: nil, helmNamespace: nil, argoTracking: nil}, "managedFields": {"time": nil},
 	},
 	"spec": {
 		"template": podTemplate, "jobTemplate": {"spec": {"template": podTemplate}},
@@ -74,6 +75,9 @@ func prune(text []byte) []byte {
 		keys   shape
 	}
 	open := []level{{-1, evidence}}
+	if slices.ContainsFunc(releaseSigns, func(sign string) bool { return bytes.Contains(text, []byte(sign)) }) && !bytes.Contains(text, []byte("kind: ClusterServiceVersion\n")) {
+		open[0].keys = releaseEvidence
+	}
 	// Lines that belong to the key at leafColumn share its fate.
 	leafColumn, keepLeaf := -1, false
 	out := text[:0]

@@ -3,6 +3,7 @@ package kube
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,18 +17,6 @@ import (
 	"analyzerd/internal/parse/object"
 )
 
-// collected holds the kinds of a dump: those of a snapshot, in its order, and what runs pods.
-// Package object says which of their fields are written.
-var collected = infosOf(slices.Concat(listed, event.WorkloadKinds))
-
-func infosOf(kinds []event.Kind) []event.KindInfo {
-	infos := make([]event.KindInfo, len(kinds))
-	for i, kind := range kinds {
-		infos[i], _ = kind.Info()
-	}
-	return infos
-}
-
 // Haul says what Collect got of one kind.
 type Haul struct {
 	// Resource reads like "roles.rbac.authorization.k8s.io".
@@ -39,14 +28,15 @@ type Haul struct {
 
 // Collect writes a cluster's objects as a dump, and returns a Haul for each kind that the cluster serves.
 // After an error the dump is unfinished.
-func Collect(ctx context.Context, config *rest.Config, to io.Writer) ([]Haul, error) {
+func Collect(ctx context.Context, config *rest.Config, options Options, to io.Writer) ([]Haul, error) {
 	client, err := newAPI(config)
 	if err != nil {
 		return nil, err
 	}
 	var hauls []Haul
 	out := bufio.NewWriter(to)
-	for _, info := range collected {
+	for _, kind := range slices.Concat(options.kinds(), event.WorkloadKinds) {
+		info := infoOf(kind)
 		switch haul, err := client.collect(ctx, info, out); {
 		case errors.Is(err, notServed(info)):
 		case err != nil:
@@ -60,13 +50,16 @@ func Collect(ctx context.Context, config *rest.Config, to io.Writer) ([]Haul, er
 
 func (a api) collect(ctx context.Context, info event.KindInfo, out *bufio.Writer) (Haul, error) {
 	haul := Haul{Resource: qualified(info)}
+	if _, is := shelfOf(info.Kind); is {
+		haul.Resource = taskOf(info)
+	}
 	located, err := a.locate(ctx, info)
 	if err != nil {
 		return haul, err
 	}
 	list := object.NewListWriter(out, located.apiVersion(), info.Kind)
 	if err = a.ask(ctx, "list", info, ""); err == nil {
-		_, err = a.list(ctx, located, list.Add)
+		_, err = a.list(ctx, located, adder(list, info.Kind))
 	}
 	switch {
 	case errors.Is(err, notAllowed("list", info)), apierrors.IsForbidden(err):
@@ -82,4 +75,26 @@ func (a api) collect(ctx context.Context, info event.KindInfo, out *bufio.Writer
 
 func (r resource) apiVersion() string {
 	return strings.TrimPrefix(strings.TrimPrefix(r.prefix, "/apis/"), "/api/")
+}
+
+// adder writes an installer's own documents only as they were read: any of their fields may hold a value.
+func adder(list *object.ListWriter, kind event.Kind) func(json.RawMessage) error {
+	if _, isShelf := shelfOf(kind); !isShelf && !kind.IsRelease() {
+		return list.Add
+	}
+	found := newBatch(kind, "api", false)
+	return func(raw json.RawMessage) error {
+		found.decode(raw, false)
+		for _, e := range found.take() {
+			if e.Hole != nil {
+				return errors.New(e.Hole.Reason)
+			} else if e.Sighting == nil {
+				continue
+			}
+			if err := list.AddTrimmed(e.Sighting.Object); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }

@@ -19,7 +19,7 @@ import (
 func (f *fakeAPI) collect() ([]Haul, *view) {
 	f.t.Helper()
 	var dump bytes.Buffer
-	hauls, err := Collect(f.t.Context(), f.config, &dump)
+	hauls, err := Collect(f.t.Context(), f.config, Options{}, &dump)
 	if err != nil {
 		f.t.Fatal(err)
 	}
@@ -41,7 +41,7 @@ func TestACollectedDumpShowsWhatASnapshotDoes(t *testing.T) {
 	cluster.put(operator, `"status":{"phase":"Succeeded"}`)
 	hauls, got := cluster.collect()
 	want := cluster.snapshot()
-	if len(got.seen) != pageSize+2 || len(hauls) != len(collected) || hauls[2].Resource != "operatorgroups.operators.coreos.com" {
+	if len(got.seen) != pageSize+2 || len(hauls) != len(listed)+len(event.WorkloadKinds) || hauls[2].Resource != "operatorgroups.operators.coreos.com" {
 		t.Errorf("%d objects, hauls %v", len(got.seen), hauls)
 	}
 	for ref, e := range want.seen {
@@ -84,7 +84,7 @@ func TestCollectSkipsWhatIsNotInstalledAndStatesWhatIsRefused(t *testing.T) {
 func TestCollectFailsWithAList(t *testing.T) {
 	cluster := newFakeAPI(t)
 	cluster.unlistable = event.RoleBinding
-	if _, err := Collect(t.Context(), cluster.config, io.Discard); err == nil || !strings.HasPrefix(err.Error(), "list each RoleBinding") {
+	if _, err := Collect(t.Context(), cluster.config, Options{}, io.Discard); err == nil || !strings.HasPrefix(err.Error(), "list each RoleBinding") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -132,7 +132,7 @@ func (f *fakeAPI) discover(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var resources []string
-	for _, info := range slices.Concat(event.Kinds(), collected) {
+	for _, info := range event.Kinds() {
 		if info.Group == group && r.PathValue("version") == "v1" {
 			resources = append(resources, fmt.Sprintf(`{"name":%q}`, info.Resource))
 		}
@@ -301,7 +301,7 @@ func (v *view) awaitListing(t *testing.T, kind event.Kind) {
 }
 
 func (f *fakeAPI) newSource() *Source {
-	source, err := New(f.config, slog.New(slog.DiscardHandler))
+	source, err := New(f.config, Options{}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		f.t.Fatal(err)
 	}

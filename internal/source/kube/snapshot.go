@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/client-go/rest"
 
@@ -14,14 +15,14 @@ import (
 var errNothingReadable = errors.New("the account may list neither RBAC nor service accounts in all namespaces")
 
 // Snapshot emits a cluster's objects once, dated as a replayed dump is.
-func Snapshot(ctx context.Context, config *rest.Config, emit func([]event.Event)) error {
+func Snapshot(ctx context.Context, config *rest.Config, options Options, emit func([]event.Event)) error {
 	client, err := newAPI(config)
 	if err != nil {
 		return err
 	}
 	s := snapshot{api: client, claims: newClaims(), emit: emit}
 	readable := false
-	for _, kind := range listed {
+	for _, kind := range options.kinds() {
 		if kind == heralds[0] {
 			s.lookUpClaims(ctx)
 		}
@@ -32,7 +33,7 @@ func Snapshot(ctx context.Context, config *rest.Config, emit func([]event.Event)
 		case err != nil:
 			return fmt.Errorf("list each %s of the cluster: %w", kind, err)
 		default:
-			readable = readable || kind != event.Namespace
+			readable = readable || slices.Contains(essential, kind)
 		}
 	}
 	if !readable {

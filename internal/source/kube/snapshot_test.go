@@ -12,7 +12,7 @@ import (
 func (f *fakeAPI) snapshot() *view {
 	f.t.Helper()
 	seen := newView()
-	if err := Snapshot(f.t.Context(), f.config, seen.take); err != nil {
+	if err := Snapshot(f.t.Context(), f.config, Options{}, seen.take); err != nil {
 		f.t.Fatal(err)
 	}
 	return seen
@@ -81,11 +81,11 @@ func TestSnapshotChecksOtherClaimedKindsWhereItMay(t *testing.T) {
 func TestSnapshotFailsWhenItCanReadNothing(t *testing.T) {
 	cluster := newFakeAPI(t)
 	cluster.denies = func(p event.Permission) bool { return p.Resource != "namespaces" }
-	if err := Snapshot(t.Context(), cluster.config, newView().take); !errors.Is(err, errNothingReadable) {
+	if err := Snapshot(t.Context(), cluster.config, Options{}, newView().take); !errors.Is(err, errNothingReadable) {
 		t.Errorf("denied all but namespaces: %v", err)
 	}
 	cluster.with(func() { cluster.down = true })
-	if err := Snapshot(t.Context(), cluster.config, newView().take); err == nil || !strings.Contains(err.Error(), "Subscription") {
+	if err := Snapshot(t.Context(), cluster.config, Options{}, newView().take); err == nil || !strings.Contains(err.Error(), "Subscription") {
 		t.Errorf("server down: %v", err)
 	}
 }

@@ -49,12 +49,12 @@ type Source struct {
 }
 
 // New returns a Source that has made no request yet.
-func New(config *rest.Config, log *slog.Logger) (*Source, error) {
+func New(config *rest.Config, options Options, log *slog.Logger) (*Source, error) {
 	client, err := newAPI(config)
 	if err != nil {
 		return nil, err
 	}
-	return &Source{api: client, log: log, pace: defaultPace, status: newStatus(), claims: newClaims()}, nil
+	return &Source{api: client, log: log, pace: defaultPace, status: newStatus(options.kinds()), claims: newClaims()}, nil
 }
 
 // Health implements feed.Source.
@@ -68,7 +68,7 @@ func (s *Source) Run(ctx context.Context, _ feed.Positions, sink feed.Sink) erro
 	s.sink, s.stop, s.notices = sink, stop, map[string]string{}
 
 	var tasks sync.WaitGroup
-	for _, kind := range listed {
+	for _, kind := range s.status.listed {
 		tasks.Go(func() { s.follow(running, kind) })
 	}
 	tasks.Go(func() { s.checkClaims(running) })

@@ -30,6 +30,8 @@ type kindState struct {
 
 // status is what the tasks of a Source tell each other, and Health.
 type status struct {
+	listed []event.Kind
+
 	mu           sync.Mutex
 	kinds        map[event.Kind]kindState
 	faults       map[string]string
@@ -39,19 +41,19 @@ type status struct {
 	begun bool
 }
 
-func newStatus() *status {
-	return &status{kinds: map[event.Kind]kindState{}, faults: map[string]string{}}
+func newStatus(listed []event.Kind) *status {
+	return &status{listed: listed, kinds: map[event.Kind]kindState{}, faults: map[string]string{}}
 }
 
 func (s *status) set(kind event.Kind, state kindState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.kinds[kind] = state
-	s.begun = s.begun || s.count(watching)+s.count(unread) == len(listed)
+	s.begun = s.begun || s.count(watching)+s.count(unread) == len(s.listed)
 }
 
 func (s *status) count(p phase) (n int) {
-	for _, kind := range listed {
+	for _, kind := range s.listed {
 		if s.kinds[kind].phase == p {
 			n++
 		}
@@ -96,7 +98,7 @@ func (s *status) seesRemovals() bool {
 func (s *status) listings(before time.Time) (events []event.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, kind := range listed {
+	for _, kind := range s.listed {
 		if state := s.kinds[kind]; state.listing.Listing != nil && state.opened.Before(before) {
 			events = append(events, state.listing)
 		}
@@ -115,7 +117,7 @@ func (s *status) health() feed.Health {
 		health.LagTime = time.Since(s.failingSince)
 	case !s.begun:
 		health.Problem, health.Behind = "the first list of the cluster's objects is under way", true
-	case !slices.ContainsFunc(listed, func(kind event.Kind) bool { return kind != event.Namespace && s.kinds[kind].phase != unread }):
+	case !slices.ContainsFunc(essential, func(kind event.Kind) bool { return s.kinds[kind].phase != unread }):
 		health.Problem = errNothingReadable.Error()
 	default:
 		health.Ready = true

@@ -28,6 +28,8 @@ func (a api) collection(r resource) *rest.Request {
 	if r.Kind == event.CSV {
 		// OLM copies a global operator's CSV into every namespace.
 		request.Param("labelSelector", "!olm.copiedFrom")
+	} else if s, is := shelfOf(r.Kind); is {
+		request.Param("labelSelector", s.selector)
 	}
 	return request
 }

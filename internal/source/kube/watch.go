@@ -18,7 +18,7 @@ const retryJitter = 0.2
 // follow keeps one kind in sync until ctx ends. After any fault it lists anew: a watch
 // that resumes on an etcd restored from backup would wait, silently, for a future version.
 func (s *Source) follow(ctx context.Context, kind event.Kind) {
-	info, _ := kind.Info()
+	info := infoOf(kind)
 	for pause := s.pace.beat; s.awaitServer(ctx); {
 		began := time.Now()
 		err := s.listAndWatch(ctx, newBatch(kind, "watch", true))
@@ -29,13 +29,13 @@ func (s *Source) follow(ctx context.Context, kind event.Kind) {
 		switch {
 		case errors.As(err, &reason):
 			s.status.set(kind, kindState{phase: unread})
-			s.noteFault(ctx, info.Resource, nil)
+			s.noteFault(ctx, taskOf(info), nil)
 			s.deliver(ctx, kindNotice(kind, reason))
 		case err == nil || apierrors.IsResourceExpired(err) || apierrors.IsGone(err):
 			// Routine, and no fault: the server no longer has the changes since our version.
 		default:
 			s.status.set(kind, kindState{phase: broken})
-			s.noteFault(ctx, info.Resource, err)
+			s.noteFault(ctx, taskOf(info), err)
 		}
 		if !feed.Pause(ctx, wait.Jitter(pause, retryJitter)) {
 			return
@@ -81,7 +81,7 @@ func (s *Source) listAndWatch(ctx context.Context, found *batch) error {
 			state.listing = found.listing(since)
 		}
 		s.status.set(kind, state)
-		s.noteFault(ctx, located.Resource, nil)
+		s.noteFault(ctx, taskOf(found.info), nil)
 	}
 	changed := func(raw json.RawMessage, gone bool) error {
 		if found.decode(raw, gone); found.spoiled {
@@ -103,4 +103,11 @@ func (s *Source) listAndWatch(ctx context.Context, found *batch) error {
 			return err
 		}
 	}
+}
+
+func taskOf(info event.KindInfo) string {
+	if s, is := shelfOf(info.Kind); is {
+		return info.Resource + " with " + s.selector
+	}
+	return info.Resource
 }

@@ -56,6 +56,7 @@ var terms = installer.Terms{
 	ID: "olm", Name: "OLM", Plan: "plan", App: "CSV", Package: "bundle",
 	Dump:    "`kubectl get installplans,clusterserviceversions,subscriptions.operators.coreos.com,operatorgroups,clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts -A -o yaml`",
 	Restore: "from the operator's bundle, or reinstall the operator, as OLM does not run a finished plan again",
+	Itself:  " itself, although the operator was still to be installed", Generates: true,
 	Report:  report,
 	Deletes: "OLM itself did that, as versions up to 0.26 (OpenShift 4.14) can when their cache lags, and may do so at the next install. " + report,
 	Edits:   "OLM made the edit, and will make it again for as long as the operator's bundle says so: tell its author.",
@@ -147,6 +148,8 @@ func (s *survey) Wrote(c *facts.Change) bool {
 	}
 	return s.keepers[c.User]
 }
+
+func (s *survey) Signature(*facts.Change) string { return terms.Name }
 
 func (s *survey) Marked(ref event.Ref) bool {
 	life := s.Life(ref)
