@@ -1,4 +1,4 @@
-// Command analyzerd holds Kubernetes audit logs and pod logs against what OLM's InstallPlans claim.
+// Command analyzerd holds Kubernetes audit logs and pod logs against RBAC and what installers claim.
 package main
 
 import (

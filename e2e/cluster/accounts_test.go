@@ -16,6 +16,7 @@ import (
 )
 
 func TestAccountsAndBlockedInstalls(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, []byte(controlplane.MetadataPolicy))
 	s.StartControllers()
 	s.olm = s.InstallOLM(t)

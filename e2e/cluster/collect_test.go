@@ -14,6 +14,7 @@ import (
 )
 
 func TestCollect(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, []byte(controlplane.MetadataPolicy))
 	dir := filepath.Join(t.TempDir(), "evidence")
 	collect := func(user string) (printed, dump string) {

@@ -44,6 +44,7 @@ func (s *stage) inform(t *testing.T, account event.Ref) (informer cache.SharedIn
 }
 
 func TestALossIsLatentUntilTheInformerRestarts(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, []byte(controlplane.MetadataPolicy))
 	s.StartControllers()
 	s.daemon = s.run(s.kubeFlag(), filepath.Dir(s.AuditLog))

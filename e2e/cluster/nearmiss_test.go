@@ -21,6 +21,7 @@ import (
 
 // TestNearMisses makes all mistakes in one cluster, with accounts of one name, so that each has others to be confused with.
 func TestNearMisses(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, []byte(controlplane.MetadataPolicy))
 	s.StartControllers()
 	all := mistakes()

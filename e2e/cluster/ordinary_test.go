@@ -15,6 +15,7 @@ import (
 var olmWords = regexp.MustCompile(`(?i).{0,80}(\bOLM\b|InstallPlan|\bCSVs?\b|ClusterServiceVersion|OperatorGroup|Subscription|coreos|sees_plans).{0,80}`)
 
 func TestAClusterWithoutOLMHearsNothingOfIt(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, []byte(controlplane.MetadataPolicy))
 	s.StartControllers()
 	kube, dump := s.kubeFlag(), t.TempDir()

@@ -169,6 +169,7 @@ func newPlayground(t *testing.T, d dice) *playground {
 }
 
 func TestCheckAndUsageAgreeWithTheAPIServer(t *testing.T) {
+	t.Parallel()
 	d := dice{rand.New(rand.NewPCG(12, 12))}
 	p := newPlayground(t, d)
 	evidence := t.TempDir()

@@ -217,7 +217,7 @@ func (s *stage) follow(t *testing.T, fix verdict.Fix) {
 	t.Helper()
 	if fix.Command != "" {
 		shell := s.AsAdmin("sh", "-ec", fix.Command)
-		shell.Env = append(shell.Env, "KUBECACHEDIR="+t.TempDir())
+		shell.Env = append(shell.Env, "KUBECACHEDIR="+t.TempDir(), "HOME="+t.TempDir())
 		harness.Output(t, shell)
 	}
 	if fix.Manifest != "" {

@@ -107,10 +107,10 @@ func TestWatch(t *testing.T) {
 }
 
 // runCentral sends the watch and the audit log through Kafka to an analyzer.
-func (s *stage) runCentral(t *testing.T, kube string) (analyzer *harness.Daemon, forwarders []*harness.Daemon) {
+func (s *stage) runCentral(t *testing.T, kube ...string) (analyzer *harness.Daemon, forwarders []*harness.Daemon) {
 	brokers := "--kafka.brokers=" + startKafka(t)
-	for node, source := range map[string]string{"watch": kube, "control": s.AuditLog} {
-		forwarders = append(forwarders, s.start("forward", brokers, "--kafka.topic=analyzerd", clusterFlag, "--node="+node, "--state-dir="+t.TempDir(), source))
+	for node, source := range map[string][]string{"watch": kube, "control": {s.AuditLog}} {
+		forwarders = append(forwarders, s.start(append([]string{"forward", brokers, "--kafka.topic=analyzerd", clusterFlag, "--node=" + node, "--state-dir=" + t.TempDir()}, source...)...))
 	}
 	return s.run(brokers, "--kafka.topics=analyzerd"), forwarders
 }

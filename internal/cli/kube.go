@@ -30,7 +30,7 @@ func (k *kubeFlags) register(flags *pflag.FlagSet) {
 func (k *kubeFlags) registerCluster(flags *pflag.FlagSet, remark string) {
 	flags.StringVar(&k.config, "kube.config", "", "the kubeconfig `file`"+remark+" (default $KUBECONFIG, ~/.kube/config, then the pod's own account)")
 	flags.StringVar(&k.context, "kube.context", "", "the kubeconfig context's `name`"+remark+" (default the current one)")
-	flags.BoolVar(&k.ReleaseSecrets, "kube.release-secrets", false, "also read the Secrets in which Helm and OLM v1 keep their releases; only kinds, names and RBAC are kept of them"+remark)
+	flags.BoolVar(&k.ReleaseSecrets, "kube.release-secrets", false, "also read the Secrets in which installers such as Helm keep their releases; only kinds, names and RBAC are kept of them"+remark)
 }
 
 func (k *kubeFlags) enabled() bool {

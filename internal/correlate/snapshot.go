@@ -11,7 +11,7 @@ import (
 )
 
 // snapshotVersion counts the stored forms. Every later release must open each of them.
-const snapshotVersion = 2
+const snapshotVersion = 3
 
 // Snapshot is a copy of a correlator's state that stays as it is while the correlator moves on.
 type Snapshot struct {

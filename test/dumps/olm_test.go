@@ -23,7 +23,7 @@ func subscription(name, status string) string {
 }
 
 func TestBlockedInstallsOfOLM(t *testing.T) {
-	const failed, unmet, unresolved = "open blocked-install failed", "open blocked-install unmet-requirement", "open blocked-install unresolved"
+	const unmet, unresolved = "open blocked-install unmet-requirement", "open blocked-install unresolved"
 	const lacksCRD = "reason: RequirementsNotMet, requirementStatus: [{kind: CustomResourceDefinition, name: carts.example.com, status: NotPresent, message: CRD is not present}]"
 	const unsatisfiable = "conditions: [{type: ResolutionFailed, status: 'True', reason: ConstraintsNotSatisfiable, message: no operators found in package cart}]"
 	quota := failedPlan("services is forbidden: exceeded quota: small")

@@ -69,7 +69,7 @@ spec:
           labels:
             severity: critical
           annotations:
-            summary: An InstallPlan claims an object that was never created.
+            summary: An installer claims an object that was never created.
             # Of several nodes, these take one that knows the cause.
             description: &finding >-
               {{ with printf "analyzerd_finding_info{id=%[1]q,cause!='unknown'} or on (id) analyzerd_finding_info{id=%[1]q}" $labels.id | query | sortByLabel "instance" }}{{ with (first .).Labels -}}
@@ -259,8 +259,8 @@ spec:
           labels:
             severity: info
           annotations:
-            summary: No claim can be checked, since no InstallPlan is seen.
-            description: No source of job {{ $labels.job }} shows InstallPlans.
+            summary: No claim can be checked, since no installer's plan is seen.
+            description: No source of job {{ $labels.job }} shows the plans of the installer that is at work.
             runbook: docs/runbooks.md#analyzerdseesnoplans
   
         - alert: AnalyzerdSeesNoRBACWrites

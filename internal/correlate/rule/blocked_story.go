@@ -47,9 +47,10 @@ func bearsOn(s *symptom.Symptom, block *installer.Block) bool {
 
 func blockStory(block *installer.Block) symptom.Story {
 	present, past := "has failed", "failed"
-	if block.Cause == verdict.UnmetRequirement {
+	switch block.Cause {
+	case verdict.UnmetRequirement:
 		present, past = "cannot go on", "could not go on"
-	} else if block.Cause == verdict.Unresolved {
+	case verdict.Unresolved:
 		present, past = "cannot be resolved", "could not be resolved"
 	}
 	return symptom.Story{

@@ -58,7 +58,7 @@ func TestACollectedDumpShowsWhatASnapshotDoes(t *testing.T) {
 
 func TestCollectSkipsWhatIsNotInstalledAndStatesWhatIsRefused(t *testing.T) {
 	cluster := newFakeAPI(t)
-	cluster.noOLM = true
+	cluster.noInstaller = true
 	cluster.denies = func(p event.Permission) bool { return p.Resource == "roles" }
 	cluster.put(event.RefTo(event.ServiceAccount, "shop", "till"))
 	hauls, seen := cluster.collect()

@@ -33,10 +33,10 @@ type fakeAPI struct {
 	changes   []fakeChange
 	compacted int
 	// epoch ends the watches that began in an earlier one.
-	epoch   int
-	down    bool
-	unready bool
-	noOLM   bool
+	epoch       int
+	down        bool
+	unready     bool
+	noInstaller bool
 	// warming is how many watches are yet to be told to come back, as while a kind's cache fills.
 	warming int
 	// unlistable is a kind whose lists fail.
@@ -127,7 +127,7 @@ func (f *fakeAPI) review(w http.ResponseWriter, r *http.Request) {
 
 func (f *fakeAPI) discover(w http.ResponseWriter, r *http.Request) {
 	group := r.PathValue("group")
-	if group == "monitoring.coreos.com" || group == event.OLMGroup && f.noOLM {
+	if group == "monitoring.coreos.com" || f.noInstaller && (group == event.OLMGroup || slices.ContainsFunc(event.ReleaseKinds, func(k event.Kind) bool { return infoOf(k).Group == group })) {
 		http.NotFound(w, r)
 		return
 	}

@@ -65,7 +65,7 @@ func TestAnExpiredVersionIsListedAnewAndIsNoFault(t *testing.T) {
 	seen.awaitListing(t, binding.Kind)
 	cluster.with(func() {
 		cluster.record("DELETED", binding, nil)
-		cluster.compacted, cluster.warming = len(cluster.changes), len(listed)
+		cluster.compacted, cluster.warming = len(cluster.changes), len(essential)
 		cluster.epoch++
 	})
 	seen.awaitState(t, binding, "absent")
@@ -119,7 +119,7 @@ func TestNothingIsProvenAbsentWhileAnUninstallWouldGoUnseen(t *testing.T) {
 
 func TestKindsArePickedUpOnceServedAndAllowed(t *testing.T) {
 	cluster := newFakeAPI(t)
-	cluster.noOLM = true
+	cluster.noInstaller = true
 	cluster.denies = func(p event.Permission) bool { return p.Resource == "roles" && p.Verb == "watch" }
 	source, seen := cluster.watched()
 	seen.awaitNotice(t, "kube/Role", "may not watch roles.rbac.authorization.k8s.io")
@@ -129,7 +129,7 @@ func TestKindsArePickedUpOnceServedAndAllowed(t *testing.T) {
 	seen.await(t, "no notice about OLM", func() bool { return len(seen.notices) == 1 })
 
 	cluster.put(plan)
-	cluster.with(func() { cluster.noOLM, cluster.denies = false, func(event.Permission) bool { return false } })
+	cluster.with(func() { cluster.noInstaller, cluster.denies = false, func(event.Permission) bool { return false } })
 	seen.awaitState(t, plan, "present")
 	seen.awaitState(t, role, "absent")
 	seen.await(t, "no notice", func() bool { return len(seen.notices) == 0 })

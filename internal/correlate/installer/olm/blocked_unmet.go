@@ -40,7 +40,7 @@ func (n *site) unmetBlock(csv facts.Version, block *installer.Block) *installer.
 		}
 		if block.Needs = append(block.Needs, event.RefTo(u.Kind, n.name, u.Name)); u.Kind == event.ServiceAccount {
 			users, objects := n.runsAs(csv)
-			block.Accounts = append(users, event.AccountUser(n.name, u.Name))
+			block.Accounts = slices.Concat(block.Accounts, users, []string{event.AccountUser(n.name, u.Name)})
 			block.Needs = append(block.Needs, slices.DeleteFunc(objects, func(ref event.Ref) bool { return !ref.Kind.IsRBAC() })...)
 		}
 	}
