@@ -115,7 +115,7 @@ func TestInstallers(t *testing.T) {
 	dump := t.TempDir()
 	harness.Output(t, harness.Isolated(s.binary, "collect", s.kubeFlag(), secrets, dump))
 	kept := map[string][]byte{"the dump": read(t, filepath.Join(dump, "cluster-objects.json"))}
-	kept["its report"] = harness.Output(t, harness.Isolated(s.binary, "replay", "--output=json", dump))
+	kept["its report"] = harness.Output(t, harness.Isolated(s.binary, "replay", "--output=json", "--fail-on=lying-plan", dump))
 	if claims := decode[verdict.Report](t, kept["its report"]).Claims; !slices.ContainsFunc(claims, func(c verdict.Claim) bool { return c.Plan.Installer == event.Helm && c.Verdict == verdict.Confirmed }) {
 		t.Errorf("a collected dump confirms none of Helm's claims: %+v", claims)
 	}
@@ -199,6 +199,7 @@ func (s *stage) playRecorded(t *testing.T, scene, documents, namespace, command 
 	if !strings.HasPrefix(finding.Fix.Command, command) {
 		t.Errorf("the fix is %+v", finding.Fix)
 	}
+	time.Sleep(2 * time.Second) // An object's creation is dated in whole seconds, which could put it within the grace.
 	s.Admin.Create(t, finding.Objects[0], "", controlplane.Binds(event.RefTo(event.ServiceAccount, namespace, namespace), event.RefTo(event.ClusterRole, "", finding.Objects[0].Name)))
 	s.awaitResolved(t, finding, nil)
 }

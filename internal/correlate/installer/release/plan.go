@@ -51,6 +51,10 @@ func (s *survey) addPlans(r *Release) {
 		return
 	}
 	p := plans[current]
+	if says(p.Record).State == event.Superseded {
+		s.limits = append(s.limits, fmt.Sprintf("The present revision of %s %s is not in this input, so its claims were not checked.", s.Words.Plan, r.Name))
+		return
+	}
 	if unread := says(p.Record).Unread; unread != "" {
 		s.limits = append(s.limits, fmt.Sprintf("The claims of %s %s were not checked: %s.", s.Words.Plan, r.Name, unread))
 	}
