@@ -87,7 +87,9 @@ func TestHelm(t *testing.T) {
 		{"the fix goes to its HelmRelease", []string{deployed, helmRelease("", ready), emptyCluster}, missing, "flux reconcile helmrelease --namespace=flux-system --force -- web"},
 		{"that is suspended", []string{deployed, helmRelease("suspend: true", ready), emptyCluster}, missing, "flux resume helmrelease"},
 		{"that installs elsewhere", []string{deployed, helmRelease("kubeConfig: {}", ready), emptyCluster}, "", "other clusters"},
-		{"one failure, told by both", []string{helm(1, "failed", manifest), helmRelease("", upgradeFailed+"2")}, failed, "it timed out"},
+		{"one failure, told by both", []string{helm(1, "failed", manifest), helmRelease("", upgradeFailed+"2")}, failed, "HelmRelease flux-system/web has failed"},
+		{"its owner repeats a value", []string{helm(1, "failed", manifest), helmRelease("", "status: 'False', reason: InstallFailed, message: no such host "+secret)}, failed, "[withheld]"},
+		{"one of the owner's own", []string{helmRelease("values: {a: hunter2, b: "+secret+", c: 12345678}", "status: 'False', reason: InstallFailed, message: "+secret+" or 12345678")}, failed, "[withheld] or [withheld]"},
 		{"a failure of an earlier spec", []string{helmRelease("", upgradeFailed+"1")}, "", ""},
 	})
 }

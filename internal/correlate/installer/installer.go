@@ -108,7 +108,9 @@ type Revision struct {
 	Pass facts.Span
 	// Gives and Gave report whether it and the one before allow a run's request. They are nil where the rules are not known.
 	Gives, Gave func(*evidence.Run) bool
-	// Undo says how to go back.
+	// Attempt says that it did not finish, and may not have been applied at all.
+	Attempt bool
+	// Undo says how to go back. It is empty once another revision has followed.
 	Undo Step
 }
 

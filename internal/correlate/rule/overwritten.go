@@ -62,7 +62,10 @@ func (d *Denial) ownersOf(ref event.Ref) (owners []string, plan verdict.Plan) {
 		add(c.Plan.Name)
 	}
 	for _, version := range []*facts.Change{d.Loss.Had, d.Loss.Lacks} {
-		if version != nil && version.Body.Mark != nil {
+		// A mark stays on after its owner has let go, so where that installer's plans are known, only they count.
+		if version != nil && version.Body.Mark != nil && !slices.ContainsFunc(d.Installs.Plans, func(p *installer.Plan) bool {
+			return p.Terms.ID == version.Body.Mark.Installer && !p.Unnamed
+		}) {
 			add(verdict.Plan{Installer: version.Body.Mark.Installer, Namespace: version.Body.Mark.Namespace, Name: version.Body.Mark.Name})
 		}
 	}

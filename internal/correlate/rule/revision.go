@@ -3,6 +3,7 @@ package rule
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"analyzerd/internal/correlate/evidence"
 	"analyzerd/internal/correlate/installer"
@@ -40,7 +41,7 @@ func droppedByRevision(d *Denial) *symptom.Symptom {
 	s.Summary = lostRight(how)
 	s.Advice = func(_ *verdict.Finding, m *fix.Manifest) fix.Advice {
 		atSource := fmt.Sprintf("Put the rule back in the %s, or have the workload do without it.", terms.Package)
-		advice := fix.Advice{Now: atSource + " " + revision.Undo.Advice, Command: revision.Undo.Command, Prevention: atSource}
+		advice := fix.Advice{Now: strings.TrimSpace(atSource + " " + revision.Undo.Advice), Command: revision.Undo.Command, Prevention: atSource}
 		if m.Roles != "" {
 			advice.Now += fmt.Sprintf(" The %s below is another stopgap.", m.Roles)
 		}
@@ -59,8 +60,17 @@ func (d *Denial) dropped(next *installer.Revision) bool {
 	case !inPass || d.fight || r.Track.Key.Admission || r.Lost.Time < pass.First || r.Before != nil && r.Before.Time > pass.Last:
 		return false
 	case next.Gave != nil && next.Gives != nil:
-		return next.Gave(r) && !next.Gives(r)
+		return next.Gave(r) && !next.Gives(r) && (!next.Attempt || len(loss.Suspects) > 0) && !d.givenBack(next)
 	}
 	claims := d.Installs.Claimants(loss.Edited, r.Start)
 	return len(loss.Suspects) > 0 && len(claims) == 1 && claims[0].Plan.Name == next.Plan.Name
+}
+
+// givenBack reports whether a later revision had the permission again before the run began.
+func (d *Denial) givenBack(dropped *installer.Revision) bool {
+	return slices.ContainsFunc(d.Installs.Plans, func(plan *installer.Plan) bool {
+		return plan.Name == dropped.Plan.Name && slices.ContainsFunc(plan.Revisions, func(later *installer.Revision) bool {
+			return later != dropped && later.Time >= dropped.Time && later.Time < d.Run.Lost.Time.Add(-tolerance.CacheLag) && (later.Gives == nil || later.Gives(d.Run))
+		})
+	})
 }

@@ -2,6 +2,7 @@ package object
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -12,8 +13,10 @@ type fluxDocument struct {
 	Metadata releaseMeta
 	Spec     struct {
 		Suspend, ReleaseName, TargetNamespace scalar
-		KubeConfig                            *struct{}
-		DriftDetection                        struct{ Mode scalar }
+		// Values are read only to keep them out of what is quoted.
+		Values         json.RawMessage
+		KubeConfig     *struct{}
+		DriftDetection struct{ Mode scalar }
 	}
 	Status struct {
 		ObservedGeneration, LastAppliedRevision, LastAttemptedRevision scalar
@@ -34,7 +37,7 @@ func fluxStatus(r *event.Release, d *fluxDocument) {
 	r.Suspended, r.Elsewhere, r.Updated = d.Spec.Suspend.holds(), d.Spec.KubeConfig != nil, ready.LastTransitionTime.time()
 	stale := ready.ObservedGeneration != "" && ready.ObservedGeneration != d.Metadata.Generation
 	if r.Retrying = ready.Status == "Unknown"; ready.Status == "False" && !stale && !r.Suspended {
-		fail(r, ready)
+		fail(r, ready, valuesOf(d.Spec.Values, nil)...)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -159,6 +158,7 @@ type helmRecord struct {
 	Config json.RawMessage
 	Chart  struct {
 		Metadata struct{ Name, Version scalar }
+		Values   json.RawMessage
 	}
 	Info struct {
 		Description  string
@@ -196,8 +196,8 @@ func (s *recordDocument) release(installer string, packed []byte, unread error) 
 		r.Parts, r.Unread = nil, unread.Error()
 	}
 	if labels["status"] == "failed" {
-		fail(r, releaseCondition{Message: scalar(record.Info.Description)})
-		r.Failure.Message, r.Failure.Since = quotable([]byte(withoutValues(record.Info.Description, record.Config))), r.Updated
+		fail(r, releaseCondition{Message: scalar(record.Info.Description)}, valuesOf(record.Config, record.Chart.Values)...)
+		r.Failure.Since = r.Updated
 	}
 	o.Release = r
 	return o
@@ -213,20 +213,3 @@ func addManifest(r *event.Release, text, namespace, says string) error {
 	}
 	return nil
 }
-
-// withoutValues withholds a release's own values from a message. Short ones are no secrets, and would riddle it.
-func withoutValues(message string, config json.RawMessage) string {
-	const shortest = 6
-	message = message[:min(len(message), 2*mostScreened)]
-	for _, quoted := range jsonValue.FindAllSubmatch(config, -1) {
-		var value string
-		if len(quoted[2]) == 0 && json.Unmarshal(quoted[1], &value) == nil && len(value) >= shortest {
-			message = strings.NewReplacer(value, withheld, base64.StdEncoding.EncodeToString([]byte(value)), withheld).Replace(message)
-			message = message[:min(len(message), 2*mostScreened)]
-		}
-	}
-	return message
-}
-
-// jsonValue finds each string, and the colon that makes it a key.
-var jsonValue = regexp.MustCompile(`("(?:[^"\\]|\\.)*")(\s*:)?`)

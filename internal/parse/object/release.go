@@ -19,7 +19,7 @@ import (
 var releaseEvidence = evidence.with(shape{
 	"type": nil, "data": nil, "metadata": {"generation": nil, "annotations": {skipReconcile: nil, bundleLabel: nil}},
 	"spec": {
-		"suspend": nil, "kubeConfig": nil, "releaseName": nil, "targetNamespace": nil, "driftDetection": {"mode": nil},
+		"values": nil, "suspend": nil, "kubeConfig": nil, "releaseName": nil, "targetNamespace": nil, "driftDetection": {"mode": nil},
 		"destination": nil, "syncPolicy": {"automated": nil}, "namespace": nil, "serviceAccount": nil, "lifecycleState": nil, "revision": nil,
 		"phases": {"objects": {"ref": nil, "object": {
 			"apiVersion": nil, "kind": nil, "metadata": {"name": nil, "namespace": nil}, "rules": nil, "aggregationRule": nil, "subjects": nil, "roleRef": nil,
@@ -97,8 +97,8 @@ func (all releaseConditions) get(conditionType scalar) releaseCondition {
 	return releaseCondition{}
 }
 
-func fail(r *event.Release, c releaseCondition) {
-	r.Failure = &event.Condition{Reason: quotable([]byte(c.Reason)), Message: quotable([]byte(c.Message)), Since: c.LastTransitionTime.time()}
+func fail(r *event.Release, c releaseCondition, values ...string) {
+	r.Failure = &event.Condition{Reason: quotable([]byte(c.Reason)), Message: quotable([]byte(withoutValues(string(c.Message), values))), Since: c.LastTransitionTime.time()}
 	if found := refusedUser.FindStringSubmatch(string(c.Message)); found != nil {
 		r.Refused = found[1]
 	}

@@ -22,7 +22,7 @@ var Installer = &release.Installer{
 		Edits:   "Helm made the edit, and will again for as long as the chart or its values say so: correct those.",
 	},
 	Agents: map[string]string{"Helm": "Helm", "helm": "Helm", "helm-controller": "Flux"},
-	Kinds:  []event.Kind{event.HelmRelease}, Records: true,
+	Kinds:  []event.Kind{event.HelmRelease}, Records: true, Embedded: true,
 	Heal: heal, Undo: undo, Block: block,
 }
 

@@ -2,9 +2,8 @@ package release
 
 import (
 	"cmp"
-	"slices"
+	"strings"
 
-	"analyzerd/internal/correlate/facts"
 	"analyzerd/internal/correlate/installer"
 	"analyzerd/internal/event"
 	"analyzerd/internal/verdict"
@@ -26,7 +25,7 @@ func (s *survey) Blocks() (blocks []*installer.Block) {
 		if says.Failure == nil && (says.Retrying || says.State == event.Attempted) {
 			blocks = append(blocks, &installer.Block{Key: key, Paused: true})
 		}
-		if says.Failure == nil || s.outdated(r, speaker) {
+		if says.Failure == nil || s.overtaken(r, says.Number) {
 			continue
 		}
 		block := &installer.Block{
@@ -37,15 +36,14 @@ func (s *survey) Blocks() (blocks []*installer.Block) {
 		if says.Refused != "" {
 			block.Accounts = []string{says.Refused}
 		}
-		if s.Block(r, says.Failure, block); block.Advice != "" {
+		failure := *says.Failure
+		// Only the record knows all the values to withhold, and its owner repeats its words.
+		if r.Says.Failure != nil && strings.HasSuffix(failure.Reason, "Failed") && failure.Reason != "ArtifactFailed" {
+			failure.Message = r.Says.Failure.Message
+		}
+		if s.Block(r, &failure, block); block.Advice != "" {
 			blocks = append(blocks, block)
 		}
 	}
 	return blocks
-}
-
-// outdated reports whether the log shows a later run than the failed one that a dump has.
-func (s *survey) outdated(r *Release, speaker facts.Version) bool {
-	number := speaker.Object.Release.Number
-	return number > 0 && slices.ContainsFunc(s.runs(), func(later run) bool { return r.is(later) && later.revision > number })
 }

@@ -58,7 +58,10 @@ func (s *survey) addPlans(r *Release) {
 	if unread := says(p.Record).Unread; unread != "" {
 		s.limits = append(s.limits, fmt.Sprintf("The claims of %s %s were not checked: %s.", s.Words.Plan, r.Name, unread))
 	}
-	p.Heal = s.Heal(r)
+	// A command that names a revision must not undo later ones.
+	if !s.overtaken(r, r.Says.Number) {
+		p.Heal = s.Heal(r)
+	}
 	p.claimAll(plans[:current], plans[current+1:])
 	if current+1 < len(plans) && p.known {
 		plans[current+1].retireInto(p)
@@ -158,7 +161,11 @@ func (p *plan) addRevisions(earlier []*plan) {
 		}
 		revision := &installer.Revision{
 			Plan: p.Plan, Name: "revision " + pass.Revision, Previous: "revision " + previous.Revision,
-			Pass: facts.Span{First: pass.Started, Last: max(pass.Started, pass.Finished).Add(tolerance.Rounding)}, Undo: s.Undo(p.release, previous.Revision),
+			Pass:    facts.Span{First: pass.Started, Last: max(pass.Started, pass.Finished).Add(tolerance.Rounding)},
+			Attempt: says(p.Record).State == event.Attempted,
+		}
+		if r := p.release; i == 0 && says(p.Record) == r.Says && r.removed == nil && !s.overtaken(r, r.Says.Number) {
+			revision.Undo = s.Undo(r, previous.Revision)
 		}
 		if before != nil {
 			revision.Name, revision.Previous = revision.Name+p.packaged(), revision.Previous+before.packaged()

@@ -26,6 +26,8 @@ type Installer struct {
 	// Kinds are those of its own documents. Records says that it keeps Helm's too, whose names tell of each run.
 	Kinds   []event.Kind
 	Records bool
+	// Embedded says that other programs run it as a library, under their own user agent.
+	Embedded bool
 	// Heal makes lost objects again, and Undo goes back to a revision.
 	Heal func(*Release) installer.Step
 	Undo func(r *Release, revision string) installer.Step
@@ -76,14 +78,15 @@ type survey struct {
 	apps     map[string][]installer.App
 	limits   []string
 	// deputies holds the accounts as which it writes for some plan.
-	deputies map[string]bool
-	runs     func() []run
+	deputies  map[string]bool
+	runs      func() []run
+	embedders func() map[string][]run
 }
 
 // Survey puts the documents of each plan together.
 func (in *Installer) Survey(v *evidence.View) installer.Survey {
 	s := &survey{View: v, Installer: in, pieces: map[event.Ref]*event.Release{}, apps: map[string][]installer.App{}, deputies: map[string]bool{}}
-	s.runs = sync.OnceValue(s.findRuns)
+	s.runs, s.embedders = sync.OnceValue(s.findRuns), sync.OnceValue(s.findEmbedders)
 	byName := map[event.Mark][]*facts.Plan{}
 	var names []event.Mark
 	for _, record := range v.Plans() {

@@ -64,6 +64,11 @@ func TestHelmsClaims(t *testing.T) {
 			s.Write(101, helm, "delete", BindingRef)
 			s.Write(200, helm, "delete", record.Ref)
 		}), "", BindingIs(verdict.Retired)},
+		{"the same by a program that has Helm built in", installed(func(s *Scene) {
+			s.Write(100, "ci|terraform", "update", record.Ref)
+			s.Write(101, "ci|terraform", "delete", BindingRef)
+			s.Write(102, "ci|terraform", "update", record.Ref)
+		}), "", nil},
 		{"pruned by another release's upgrade", installed(func(s *Scene) {
 			s.Write(100, helm, "create", recordOf("till", 7))
 			s.Write(101, helm, "delete", BindingRef)
@@ -101,5 +106,35 @@ func TestTwoOwners(t *testing.T) {
 		{"no more", turns(flux, 3, 60, 999, owner("a"), owner("b")), "resolved rbac-regression overwritten", nil},
 		{"two brief spells of one owner", turns("alice", 2, 5, 300), "", nil},
 		{"three", turns("alice", 3, 5, 300), "open rbac-regression edited", nil},
+	})
+}
+
+func TestRevisions(t *testing.T) {
+	// revision is applied at a hundred times its number.
+	revision := func(number int, state event.ReleaseState, gives ...event.Permission) *event.Object {
+		o, at := document(recordOf("cart", number), event.Helm, "cart"), At(float64(100*number))
+		r := o.Release
+		r.Number, r.State, r.Updated, r.Passes = number, state, at, []event.Pass{{Revision: fmt.Sprint(number), Started: at, Finished: at}}
+		r.Parts[1].Body, r.Parts[2].Body = RoleObject(RoleRef, 0, gives...), BindingObject()
+		return o
+	}
+	deniedWith := func(records ...*event.Object) func(*Scene) {
+		return LogUntil(999, func(s *Scene) {
+			s.Denied(ListNodes, 900, 950)
+			role := RoleObject(RoleRef, 1)
+			role.Created = At(500)
+			s.Dump(Dumped, append(records, role, BindingObject())...)
+		})
+	}
+	command := func(want string) func(*testing.T, verdict.Report) {
+		return func(t *testing.T, r verdict.Report) { Equal(t, r.Findings[0].Fix.Command, want) }
+	}
+	const upgrade, unknown = "open rbac-regression upgrade", "open missing-permission unknown"
+	first := revision(1, event.Superseded, ListNodes)
+	RunScenarios(t, []Scenario{
+		{"the last drops it", deniedWith(first, revision(2, event.Installed)), upgrade, command("helm rollback --namespace=shop -- cart 1")},
+		{"a rollback would undo more", deniedWith(first, revision(2, event.Superseded), revision(3, event.Installed)), upgrade, command("")},
+		{"a later one gave it back", deniedWith(first, revision(2, event.Superseded), revision(3, event.Installed, ListNodes)), unknown, nil},
+		{"it failed, and may not have been applied", deniedWith(revision(1, event.Installed, ListNodes), revision(2, event.Attempted)), unknown, nil},
 	})
 }

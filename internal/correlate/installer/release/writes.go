@@ -17,8 +17,8 @@ type run struct {
 	facts.Span
 	namespace, name string
 	// revision is 0 for an uninstall, and user is empty where the installer acts on what someone else wrote.
-	revision int
-	user     string
+	revision    int
+	user, agent string
 }
 
 var recordName = regexp.MustCompile(`^sh\.helm\.release\.v1\.(.+)\.v(\d+)$`)
@@ -53,7 +53,7 @@ func (s *survey) runsOf(life *facts.Life, name string, revision int) (runs []run
 		if following := s.Life(next).First(created.Time, until, facts.Created); following != nil {
 			until = following.Time
 		}
-		open := run{facts.Span{First: created.Time, Last: min(until, created.Time.Add(tolerance.Rollout))}, life.Ref.Namespace, name, revision, created.User}
+		open := run{facts.Span{First: created.Time, Last: min(until, created.Time.Add(tolerance.Rollout))}, life.Ref.Namespace, name, revision, created.User, created.Agent}
 		if closed := life.First(open.First, open.Last, facts.Edited); closed != nil {
 			open.Last = closed.Time
 		}
@@ -65,7 +65,12 @@ func (s *survey) runsOf(life *facts.Life, name string, revision int) (runs []run
 		if marked := life.Last(deleted.Time.Add(-tolerance.Lingering), deleted.Time, facts.Edited); marked != nil && (len(runs) == 0 || marked.Time > runs[0].Last) {
 			span.First = marked.Time
 		}
-		runs = append(runs, run{span, life.Ref.Namespace, name, 0, deleted.User})
+		runs = append(runs, run{span, life.Ref.Namespace, name, 0, deleted.User, deleted.Agent})
+	} else if end := life.Last(0, event.AfterLogs, facts.Edited); end != nil && s.Life(next) == nil {
+		// One that keeps the history ends with a second update.
+		if marked := life.Last(end.Time.Add(-tolerance.Lingering), end.Time-1, facts.Edited); marked != nil && (len(runs) == 0 || marked.Time > runs[0].Last) {
+			runs = append(runs, run{facts.Span{First: marked.Time, Last: end.Time}, life.Ref.Namespace, name, 0, end.User, end.Agent})
+		}
 	}
 	return runs
 }
@@ -79,7 +84,22 @@ func (s *survey) runsAround(c *facts.Change) []run {
 // Wrote goes by the user agent, which any program can state. So it only adds to a user's name, and excuses, but never accuses.
 // With a deputy's token, OLM v1 states none of its own.
 func (s *survey) Wrote(c *facts.Change) bool {
-	return s.Agents[c.Agent] != "" || s.deputies[c.User] && c.Agent == "Go-http-client"
+	if s.Agents[c.Agent] != "" || s.deputies[c.User] && c.Agent == "Go-http-client" {
+		return true
+	}
+	return s.Embedded && slices.ContainsFunc(s.embedders()[c.Agent], func(r run) bool { return r.user == c.User && r.Holds(c.Time) })
+}
+
+// findEmbedders lists the runs of programs that have the installer built in, as Terraform has Helm, by their user agent.
+func (s *survey) findEmbedders() map[string][]run {
+	byAgent := map[string][]run{}
+	for _, r := range s.runs() {
+		// kubectl writes a record only to restore or to delete it, and OLM v1 is an installer of its own.
+		if r.user != "" && r.agent != "kubectl" && r.agent != "operator-controller" && s.Agents[r.agent] == "" {
+			byAgent[r.agent] = append(byAgent[r.agent], r)
+		}
+	}
+	return byAgent
 }
 
 // Signature reads like "ci-bot, with Helm, for release cart, revision 3". It names a run only where no other can be meant.
@@ -112,4 +132,9 @@ func (r *Release) is(at run) bool {
 func (s *survey) writtenSince(own *Release, t event.Time) bool {
 	return s.Life(own.documents[0].Ref()).Last(t, event.AfterLogs, facts.Edited, facts.StatusWritten, facts.Deleted) != nil ||
 		slices.ContainsFunc(s.runs(), func(r run) bool { return own.is(r) && r.Last > t })
+}
+
+// overtaken reports whether the log shows a later revision than one that a dump has.
+func (s *survey) overtaken(r *Release, number int) bool {
+	return number > 0 && slices.ContainsFunc(s.runs(), func(later run) bool { return r.is(later) && later.revision > number })
 }
