@@ -138,9 +138,12 @@ func (all *Records) readIndex(s *recordDocument) *event.Object {
 
 // unpack undoes gzip, which old or small records do without.
 func unpack(packed []byte, most int64) ([]byte, error) {
+	if !bytes.HasPrefix(packed, []byte{0x1f, 0x8b}) {
+		return packed, nil
+	}
 	unzipped, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
-		return packed, nil
+		return nil, errBrokenRecord
 	}
 	text, err := io.ReadAll(io.LimitReader(unzipped, most+1))
 	if int64(len(text)) > most {

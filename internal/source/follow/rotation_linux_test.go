@@ -214,6 +214,9 @@ func TestStrayTimeHoldsNoFileBack(t *testing.T) {
 }
 
 func TestOverlongLineIsPassed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow under the race detector")
+	}
 	r := newRig(t)
 	long := append([]byte(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","auditID":"x","user":"`), bytes.Repeat([]byte("x"), 20<<20)...)
 	r.write("audit.log", slices.Concat(lines(0, 2), long, []byte("\"}\n"), lines(2, 4)))
