@@ -22,10 +22,12 @@ import (
 )
 
 type forwardFlags struct {
-	service serviceFlags
-	follow  followFlags
-	brokers brokerFlags
-	kube    kubeFlags
+	service     serviceFlags
+	follow      followFlags
+	brokers     brokerFlags
+	kube        kubeFlags
+	webhook     webhookFlags
+	compression choice
 
 	topic    string
 	subjects event.Subjects
@@ -54,6 +56,8 @@ SIGTERM sends what waits, stores a checkpoint and exits with status 0.`,
 	f.follow.register(flags)
 	f.brokers.register(flags)
 	f.kube.register(flags)
+	f.webhook.register(flags)
+	f.compression.register(cmd, "kafka.compression", "", "how records are compressed; Event Hubs takes only gzip or none", "zstd", "gzip", "snappy", "lz4", "none")
 	registerSubjects(flags, &f.subjects)
 	registerMessageSize(flags, &f.options.MaxMessageBytes)
 	flags.StringVar(&f.topic, "kafka.topic", "", "the topic to write to, which must exist")
@@ -85,6 +89,9 @@ func (f *forwardFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	producer := broker.NewProducer(connection, f.topic, f.options.Cluster)
 	defer producer.Close()
+	if err := producer.Compression.UnmarshalText([]byte(f.compression.value)); err != nil {
+		return err
+	}
 	f.options.Producer = producer
 	const memoryLimit = 88 << 20
 	limitMemory(memoryLimit)
@@ -113,8 +120,13 @@ func (f *forwardFlags) check() error {
 }
 
 func (f *forwardFlags) openSources(paths []string, log *slog.Logger) (err error) {
-	if len(paths) == 0 && !f.kube.enabled() {
-		return errors.New("nothing to forward; give a PATH or --kube")
+	if len(paths) == 0 && !f.kube.enabled() && !f.webhook.enabled() {
+		return errors.New("nothing to forward; give a PATH, --webhook.listen-address or --kube")
+	}
+	if f.webhook.enabled() {
+		if f.options.Webhook, err = f.webhook.source(f.subjects, log); err != nil {
+			return err
+		}
 	}
 	if len(paths) > 0 {
 		options := f.follow.options(paths, f.service.stateDir, log)

@@ -43,6 +43,7 @@ type runFlags struct {
 	follow   followFlags
 	kafka    kafkaFlags
 	kube     kubeFlags
+	webhook  webhookFlags
 
 	pageURL                       string
 	partialLog                    bool
@@ -54,7 +55,7 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] [PATH...]",
 		Short: "Follow live logs, and serve findings and metrics",
-		Long: `Follow files, folders and globs, Kafka topics and the cluster itself, and serve what is found:
+		Long: `Follow files, folders and globs, Kafka topics, API servers' posts and the cluster itself, and serve what is found:
 a page at /, /api/v1/report, /metrics, /-/healthy and /-/ready.
 
 A file that has not been seen is read from its start, and so are the rotated files beside it.
@@ -69,6 +70,7 @@ SIGHUP reloads the config file's silences. SIGTERM stores a checkpoint and exits
 	r.follow.register(flags)
 	r.kafka.registerRun(flags)
 	r.kube.register(flags)
+	r.webhook.register(flags)
 	flags.StringVar(&r.pageURL, "web.external-url", "", "where people reach the page, for the links in alerts (default: the address that Prometheus scrapes)")
 	flags.BoolVar(&r.partialLog, "partial-log", false, "this process sees only some of the cluster's API servers, so conclude nothing from what its log lacks")
 	flags.DurationVar(&r.retention, "retention", 7*24*time.Hour, "how long resolved findings and retired claims are kept, in event time")
@@ -150,8 +152,11 @@ func (r *runFlags) sources(paths []string, log *slog.Logger) ([]feed.Source, err
 	if r.kube.enabled() {
 		add(r.kube.source(log))
 	}
+	if r.webhook.enabled() {
+		add(r.webhook.source(r.analysis.Subjects, log))
+	}
 	if len(sources) == 0 {
-		return nil, errors.New("nothing to follow; give a PATH, --kafka.brokers or --kube")
+		return nil, errors.New("nothing to follow; give a PATH, --kafka.brokers, --webhook.listen-address or --kube")
 	}
 	return sources, errors.Join(problems...)
 }

@@ -44,7 +44,7 @@ type Committer interface {
 
 // Health is a source's account of itself.
 type Health struct {
-	// Kind is "file", "kafka" or "kube". It labels metrics and keys the stored positions.
+	// Kind is "file", "kafka", "webhook" or "kube". It labels metrics and keys the stored positions.
 	Kind string
 	// Ready says that the source is open; if it is not, Problem says why.
 	Ready   bool

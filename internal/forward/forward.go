@@ -43,10 +43,10 @@ type Producer interface {
 // Options say what to send, and as whom.
 type Options struct {
 	Cluster, Node string
-	// Files follows the node's files, and Watch the cluster. Either may be nil.
-	Files, Watch    feed.Source
-	Producer        Producer
-	MaxMessageBytes int
+	// Files follows the node's files, Watch the cluster, and Webhook what API servers post. Any may be nil.
+	Files, Watch, Webhook feed.Source
+	Producer              Producer
+	MaxMessageBytes       int
 	// Store keeps the positions, if it is set.
 	Store *state.Store
 	Log   *slog.Logger
@@ -84,7 +84,7 @@ func New(options Options) (*Forwarder, error) {
 		acknowledged: map[string]feed.Positions{}, problem: errors.New("connecting"),
 	}
 	var sources []feed.Source
-	for _, source := range []feed.Source{options.Files, options.Watch} {
+	for _, source := range []feed.Source{options.Files, options.Watch, options.Webhook} {
 		if source != nil {
 			sources = append(sources, source)
 		}
@@ -107,9 +107,11 @@ func New(options Options) (*Forwarder, error) {
 // Run forwards until ctx ends, then sends what waits and stores a checkpoint.
 func (f *Forwarder) Run(ctx context.Context) error {
 	sources, reading := errgroup.WithContext(ctx)
-	if f.options.Files != nil {
-		from := maps.Clone(f.acknowledged[fileKind])
-		sources.Go(func() error { return f.options.Files.Run(reading, from, &sink{forwarder: f, kind: fileKind}) })
+	// Nothing is acknowledged until sending starts, below.
+	for kind, source := range map[string]feed.Source{fileKind: f.options.Files, webhookKind: f.options.Webhook} {
+		if from := maps.Clone(f.acknowledged[kind]); source != nil {
+			sources.Go(func() error { return source.Run(reading, from, &sink{forwarder: f, kind: kind}) })
+		}
 	}
 	if f.options.Watch != nil {
 		sources.Go(func() error { return f.watch(reading) })

@@ -25,7 +25,8 @@ const (
 
 // The kinds of positions in a checkpoint, besides those of other sources.
 const (
-	fileKind = "file"
+	fileKind    = "file"
+	webhookKind = "webhook"
 	// offsetKind holds each file's record.Offset, which belongs with its position.
 	offsetKind = "forward"
 )
@@ -115,7 +116,7 @@ func (o *outbox) add(kind string, d feed.Delivery, needs int64) error {
 	}
 	encoded := make([]json.RawMessage, len(d.Events))
 	for i, e := range d.Events {
-		if e.Cluster, e.Node = "", sideServer(e.Node); e.Place.Source == span.Path {
+		if e.Cluster, e.Node = "", serverOf(kind, e.Node); e.Place.Source == span.Path {
 			e.Place.Source = ""
 		}
 		var err error
@@ -156,9 +157,11 @@ func (o *outbox) add(kind string, d feed.Delivery, needs int64) error {
 	return nil
 }
 
-// sideServer returns what the record's own node does not say of a server.
-func sideServer(node string) string {
-	if !event.IsSideServer(node) {
+// serverOf returns what the record's own node does not say of a server.
+func serverOf(kind, node string) string {
+	if kind == webhookKind {
+		return node
+	} else if !event.IsSideServer(node) {
 		return ""
 	}
 	return path.Base(node)

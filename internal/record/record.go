@@ -132,7 +132,7 @@ func Decode(message []byte) (*Record[event.Event], error) {
 				return nil, ErrBroken
 			}
 			node := r.Node
-			if event.IsSideServer(e.Node) {
+			if e.Node != "" {
 				node += "/" + e.Node
 			}
 			e.Cluster, e.Node = r.Cluster, node

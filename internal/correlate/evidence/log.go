@@ -74,12 +74,15 @@ func (v *View) gap(windowOn func(node string) facts.Span, witness string) string
 }
 
 // SilentAfter reports whether an API server's log fell silent before the grace of
-// a deletion ran out, while the rest went on. That server may have made the object again.
+// a deletion ran out, while the rest went on, or has a hole then. That server may have made the object again.
 func (v *View) SilentAfter(deletion *Moment) bool {
 	due := min(deletion.Time.Add(v.Grace), v.AuditClock.Add(-tolerance.LeasePause))
 	return slices.ContainsFunc(v.servers, func(server *facts.Server) bool {
 		heard := max(server.Spans.Extent().Last, server.Beats.Extent().Last)
-		return server.Node != deletion.Node && heard < due && deletion.Time.Sub(heard) < tolerance.Serving
+		broken := slices.ContainsFunc(server.Holes, func(h facts.Hole) bool {
+			return h.Overlaps(facts.Span{First: deletion.Time, Last: deletion.Time.Add(v.Grace)})
+		})
+		return broken || server.Node != deletion.Node && heard < due && deletion.Time.Sub(heard) < tolerance.Serving
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 	"analyzerd/internal/verdict"
 )
 
-const silentServer = "One API server's log ends early, so it may have made a deleted object again. Collect the rest of that log, or add the output of " + evidence.DumpCommand + "."
+const silentServer = "One API server's log ends early or has a hole, so it may have made a deleted object again. Collect the rest of that log, or add the output of " + evidence.DumpCommand + "."
 
 // Absence is the case of a claimed object that was not there while it was wanted.
 type Absence struct {
