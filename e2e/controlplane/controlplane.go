@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"analyzerd/e2e/harness"
@@ -47,7 +48,7 @@ type Cluster struct {
 }
 
 // Start starts etcd and an API server that audits by the given policy.
-func Start(t harness.T, policy []byte) *Cluster {
+func Start(t harness.T, policy []byte, flags ...string) *Cluster {
 	t.Helper()
 	c := &Cluster{t: t, dir: t.TempDir(), address: harness.FreeAddress(t)}
 	c.AuditLog = harness.WriteFile(t, c.path("audit/audit.log"), nil)
@@ -69,10 +70,21 @@ func Start(t harness.T, policy []byte) *Cluster {
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file=" + keyFile, "--service-account-signing-key-file=" + keyFile,
 		"--audit-policy-file=" + harness.WriteFile(t, c.path("policy.yaml"), policy), "--audit-log-path=" + c.AuditLog,
 	}
+	c.arguments = append(c.arguments, flags...)
 	c.StartAPIServer()
 	c.Elsewhere, err = c.connect(Token(elsewhereUser), "kubectl")
 	harness.Check(t, err)
 	return c
+}
+
+// Sibling starts another API server of the cluster, with a log of its own. Later flags win.
+func (c *Cluster) Sibling(flags ...string) *Cluster {
+	c.t.Helper()
+	other := &Cluster{t: c.t, dir: c.dir, address: harness.FreeAddress(c.t), AuditLog: filepath.Join(c.t.TempDir(), "audit.log")}
+	_, port, _ := net.SplitHostPort(other.address)
+	other.arguments = slices.Concat(c.arguments, []string{"--secure-port=" + port, "--audit-log-path=" + other.AuditLog}, flags)
+	other.StartAPIServer()
+	return other
 }
 
 func (c *Cluster) path(name string) string { return filepath.Join(c.dir, name) }
