@@ -1,4 +1,5 @@
 # daemonset: `run` on each node. central: `forward` on each node, analyzers behind Kafka.
+# webhook: one `run` to which the API servers post their audit events.
 # sidecar: patches for a kube-apiserver or an operator, in a ConfigMap. See docs/deploy.md.
 mode: daemonset
 
@@ -62,7 +63,14 @@ resources:
   requests: {cpu: 20m, memory: 128Mi}
   limits: {memory: 256Mi}
 
-# Central mode's consumers. Switch them off in clusters that only forward.
+webhook:
+  # A Secret with tls.crt and tls.key, and the API servers' credential: `token` or, with clientCertificates, ca.crt.
+  secret: ""
+  clientCertificates: false
+  # API servers seldom resolve the cluster's own names. Choose a free address of the service range, and put it in the certificate.
+  clusterIP: ""
+
+# Central mode's consumers. Switch them off in clusters that only forward. Webhook mode takes the storage and resources.
 analyzer:
   enabled: true
   # More than one needs kafka.stateTopic.

@@ -36,6 +36,7 @@ func TestChartRefusesBadValues(t *testing.T) {
 		central + "cluster=a,kafka.brokers={host}": "brokers",
 		central + "analyzer.replicas=1":            "needs cluster",
 		central + "cluster=a,analyzer.replicas=2":  "needs kafka.stateTopic",
+		"mode=webhook":                             "needs webhook.secret",
 		"kafka.sasl.mechanism=plain":               "needs kafka.sasl.username",
 	} {
 		out, err := harness.Isolated("helm", "template", deployed(t, "chart"), "--set", values).CombinedOutput()
@@ -91,6 +92,14 @@ func TestManifests(t *testing.T) {
 			}
 		})
 	}
+	t.Run("webhook", func(t *testing.T) {
+		s.createNamespace(t, "webhook", "restricted")
+		harness.Output(t, s.AsAdmin("helm", "install", "webhook", deployed(t, "chart"), "--namespace=webhook", "--set=mode=webhook,webhook.secret=audit"))
+		pod := s.awaitPods(t, "webhook", []string{"analyzer run --kube"})[0]
+		if args := ours(pod).Args; !slices.Contains(args, "--webhook.token-file=/etc/analyzerd-webhook/token") || !hasToken(pod, ours(pod)) {
+			t.Errorf("the pod lacks its credentials: %v", args)
+		}
+	})
 	t.Run("monitoring", func(t *testing.T) {
 		s.Kubectl(t, nil, "apply", "-k", deployed(t, "manifests/monitoring-openshift"))
 		s.Kubectl(t, nil, "apply", "-k", deployed(t, "manifests/monitoring"))

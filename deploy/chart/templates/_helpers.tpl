@@ -32,7 +32,7 @@ metadata:
 
 {{/* Not empty if the release has pods that mount a node's folders. */}}
 {{- define "analyzerd.onNodes" -}}
-{{- if and .Values.nodes.enabled (ne .Values.mode "sidecar") }}true{{ end -}}
+{{- if and .Values.nodes.enabled (has .Values.mode (list "daemonset" "central")) }}true{{ end -}}
 {{- end }}
 
 {{- define "analyzerd.image" -}}
@@ -76,6 +76,8 @@ seLinuxOptions:
 {{- fail "central mode needs cluster, the name under which this cluster's records are sent" }}
 {{- else if and $central .Values.analyzer.enabled (gt (int .Values.analyzer.replicas) 1) (not .Values.kafka.stateTopic) }}
 {{- fail "more than one analyzer needs kafka.stateTopic, through which they hand clusters over" }}
+{{- else if and (eq .Values.mode "webhook") (not .Values.webhook.secret) }}
+{{- fail "webhook mode needs webhook.secret: whoever can post can frame anyone" }}
 {{- else if and .Values.kafka.sasl.mechanism (not (and .Values.kafka.sasl.username .Values.kafka.sasl.passwordSecret)) }}
 {{- fail "kafka.sasl.mechanism needs kafka.sasl.username and kafka.sasl.passwordSecret" }}
 {{- end }}

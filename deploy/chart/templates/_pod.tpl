@@ -11,9 +11,10 @@ The selector and pod template of every workload. Takes a dict:
 {{- $values := .root.Values -}}
 {{- $name := include "analyzerd.name" .root -}}
 {{- $central := eq $values.mode "central" -}}
+{{- $webhook := eq $values.mode "webhook" -}}
 {{- $analyzer := eq .component "analyzer" -}}
 {{- $hostDirs := .logs | empty | ternary list (concat (.logs | default list) $values.nodes.linkedDirs) -}}
-{{- $secrets := dict "web" $values.web.configSecret -}}
+{{- $secrets := dict "web" $values.web.configSecret "webhook" ($webhook | ternary $values.webhook.secret "") -}}
 {{- if $central -}}
 {{- $secrets = merge $secrets (dict "kafka-ca" $values.kafka.tls.caSecret "kafka-client" $values.kafka.tls.clientSecret "kafka-sasl" $values.kafka.sasl.passwordSecret) -}}
 {{- end -}}
@@ -30,7 +31,7 @@ template:
     annotations:
       checksum/config: {{ toYaml $values.config | sha256sum }}
   spec:
-    serviceAccountName: {{ $name }}{{ if $analyzer }}-analyzer{{ else if not .kube }}-node{{ end }}
+    serviceAccountName: {{ $name }}{{ if .kube }}{{ else if $analyzer }}-analyzer{{ else }}-node{{ end }}
     automountServiceAccountToken: {{ .kube }}
     enableServiceLinks: false
     {{- with $values.image.pullSecrets }}
@@ -83,6 +84,12 @@ template:
           - --kube.release-secrets
           {{- end }}
           {{- end }}
+          {{- if $webhook }}
+          - --webhook.listen-address=:9746
+          - --webhook.tls.cert-file=/etc/analyzerd-webhook/tls.crt
+          - --webhook.tls.key-file=/etc/analyzerd-webhook/tls.key
+          - {{ $values.webhook.clientCertificates | ternary "--webhook.tls.client-ca-file=/etc/analyzerd-webhook/ca.crt" "--webhook.token-file=/etc/analyzerd-webhook/token" }}
+          {{- end }}
           {{- if eq .command "forward" }}
           - --node={{ .logs | empty | ternary "watch" "$(NODE_NAME)" }}
           {{- end }}
@@ -101,6 +108,9 @@ template:
         ports:
           - {name: analyzerd, containerPort: 9744}
           - {name: probes, containerPort: 9745}
+          {{- if $webhook }}
+          - {name: webhook, containerPort: 9746}
+          {{- end }}
         startupProbe:
           httpGet: {path: /-/healthy, port: probes}
           periodSeconds: 2

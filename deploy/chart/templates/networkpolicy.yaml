@@ -17,6 +17,11 @@ spec:
               kubernetes.io/metadata.name: {{ .Values.monitoring.prometheus.namespace | quote }}
       ports:
         - {protocol: TCP, port: 9744}
+    {{- if eq .Values.mode "webhook" }}
+    # API servers are on the hosts' network, which no selector names. The credentials guard this port.
+    - ports:
+        - {protocol: TCP, port: 9746}
+    {{- end }}
   egress:
     - ports:
         {{- range .Values.openshift | ternary (list 53 5353) (list 53) }}

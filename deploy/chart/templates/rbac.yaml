@@ -2,7 +2,7 @@
 {{- $accounts := list }}
 {{- if and .Values.kube.enabled (not $sidecar) }}{{ $accounts = append $accounts "" }}{{ end }}
 {{- if include "analyzerd.onNodes" . }}{{ $accounts = append $accounts "-node" }}{{ end }}
-{{- if and (eq .Values.mode "central") .Values.analyzer.enabled }}{{ $accounts = append $accounts "-analyzer" }}{{ end }}
+{{- if or (and (eq .Values.mode "central") .Values.analyzer.enabled) (and (eq .Values.mode "webhook") (not .Values.kube.enabled)) }}{{ $accounts = append $accounts "-analyzer" }}{{ end }}
 {{- range $accounts }}
 ---
 apiVersion: v1

@@ -1,5 +1,6 @@
 {{- include "analyzerd.check" . }}
 {{- $central := eq .Values.mode "central" }}
+{{- $webhook := eq .Values.mode "webhook" }}
 {{- $command := $central | ternary "forward" "run" }}
 {{- $managed := .Values.controlPlane.managed }}
 {{- $onNodes := include "analyzerd.onNodes" . }}
@@ -29,7 +30,7 @@ kind: DaemonSet
 spec:
   {{- include "analyzerd.pods" (dict "root" . "component" "worker" "command" $command "kube" false "logs" (list .Values.nodes.podLogDir) "affinity" "DoesNotExist") | nindent 2 }}
 {{- end }}
-{{- if and .Values.kube.enabled (or $central $managed (not $onNodes)) }}
+{{- if and .Values.kube.enabled (not $webhook) (or $central $managed (not $onNodes)) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -40,7 +41,24 @@ spec:
     type: Recreate
   {{- include "analyzerd.pods" (dict "root" . "component" "watch" "command" $command "kube" true) | nindent 2 }}
 {{- end }}
-{{- if and $central .Values.analyzer.enabled }}
+{{- if $webhook }}
+---
+apiVersion: v1
+kind: Service
+{{ include "analyzerd.metadata" (list . "-webhook") }}
+spec:
+  {{- with .Values.webhook.clusterIP }}
+  clusterIP: {{ . | quote }}
+  {{- end }}
+  # Events must come in also while the watch is not ready.
+  publishNotReadyAddresses: true
+  selector:
+    {{- include "analyzerd.labels" . | nindent 4 }}
+    app.kubernetes.io/component: analyzer
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+{{- end }}
+{{- if or $webhook (and $central .Values.analyzer.enabled) }}
 ---
 apiVersion: v1
 kind: Service
@@ -57,10 +75,10 @@ apiVersion: apps/v1
 kind: StatefulSet
 {{ include "analyzerd.metadata" (list . "-analyzer") }}
 spec:
-  replicas: {{ .Values.analyzer.replicas }}
+  replicas: {{ $webhook | ternary 1 .Values.analyzer.replicas }}
   serviceName: {{ include "analyzerd.name" . }}-analyzer
   podManagementPolicy: Parallel
-  {{- include "analyzerd.pods" (dict "root" . "component" "analyzer" "command" "run" "kube" false) | nindent 2 }}
+  {{- include "analyzerd.pods" (dict "root" . "component" "analyzer" "command" "run" "kube" (and $webhook .Values.kube.enabled)) | nindent 2 }}
   volumeClaimTemplates:
     - metadata:
         name: state
