@@ -78,10 +78,13 @@ func follow(scene Scene, block *installer.Block, was *spell, rbac explanation) *
 	}
 	// An installer that tries again needs time to notice that the RBAC was mended.
 	lagging := !block.Final && rbac.ended > block.Since
+	if lagging && sign.Dumped() {
+		return nil // The dump is from before that, and says nothing of what followed.
+	}
 	wait, lasts := max(scene.Grace, block.Patience), false
 	switch {
 	case sign.Dumped():
-		s.Last, lasts = max(s.Start, block.Since), !block.Passing && !lagging
+		s.Last, lasts = max(s.Start, block.Since), !block.Passing
 	case sign.Watched:
 		s.Last = max(s.Last, scene.WatchedUntil(sign.Object))
 		lasts = !rbac.pending && s.Last.Sub(max(s.Seen, rbac.ended)) >= wait
