@@ -57,7 +57,8 @@ func TestLivePage(t *testing.T) {
 	wantText(b, hostileUser+"2")
 
 	for page, row := range map[string]string{"usage": "list ", "changes": "deleted "} {
-		other := openTab(t, url+page)
+		other := openTab(t, url)
+		other.load(url + page)
 		other.want(`shown("td").some((cell) => cell.textContent.startsWith(%q)) && getComputedStyle($("table")).borderCollapse == "collapse"`, row)
 		wantText(other)
 	}

@@ -114,10 +114,16 @@ func (b *tab) expect(text string) {
 
 func (b *tab) visit(url string) {
 	b.t.Helper()
+	b.load(url)
+	b.await(`document.documentElement.dataset.theme`)
+}
+
+// load does not wait for the report's script, which the plain pages do not have.
+func (b *tab) load(url string) {
+	b.t.Helper()
 	document, _, _ := strings.Cut(url, "#")
 	b.pages = append(b.pages, document)
 	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(url))
-	b.await(`document.documentElement.dataset.theme`)
 }
 
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {

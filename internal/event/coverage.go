@@ -51,6 +51,9 @@ type Heartbeat struct {
 	APIServer bool `json:"apiServer,omitempty"`
 }
 
+// BacklogNotice begins the key of the notice that a forwarder has more to send. Its node follows.
+const BacklogNotice = "forwarder-behind:"
+
 // Notice is something that a source cannot show, for the report's coverage.limits.
 type Notice struct {
 	// Key identifies the notice: a later one with the same key replaces it.

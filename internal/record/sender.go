@@ -106,7 +106,7 @@ func backlogPlace(behind bool, start, end int) int {
 // SetBehind returns the event that raises or withdraws the notice of an API server node's backlog.
 func (s *Sender) SetBehind(cluster, node string, behind bool) event.Event {
 	s.Behind = behind
-	notice := &event.Notice{Key: "forwarder-behind:" + node}
+	notice := &event.Notice{Key: event.BacklogNotice + node}
 	if behind {
 		notice.Partial = true
 		notice.Text = "The forwarder on " + node + " has not yet sent all of its audit log, so nothing is concluded from what the log lacks."

@@ -5,6 +5,7 @@ package evidence
 import (
 	"iter"
 	"slices"
+	"strings"
 	"sync"
 
 	"analyzerd/internal/correlate/facts"
@@ -79,6 +80,16 @@ func (v *View) NowFor(t event.Time) event.Time { return max(v.Clock, v.Coverage.
 
 // Waited reports whether the grace has passed since a time, or there is no more to wait for.
 func (v *View) Waited(since event.Time) bool { return v.Final || v.NowFor(since).Sub(since) >= v.Grace }
+
+// AwaitsInput reports whether a source or a forwarder has a backlog that is still to come.
+func (v *View) AwaitsInput() bool {
+	for key := range v.Coverage.Notices {
+		if !v.Final && strings.HasPrefix(key, event.BacklogNotice) {
+			return true
+		}
+	}
+	return v.Behind
+}
 
 // AnyClock is the clock or, where there is no log at all, the watch's time.
 func (v *View) AnyClock() event.Time {

@@ -91,7 +91,7 @@ func follow(scene Scene, block *installer.Block, was *spell, rbac explanation) *
 	default:
 		lasts = !rbac.pending && scene.NowFor(s.Seen).Sub(max(s.Seen, rbac.ended)) >= wait
 	}
-	s.Open = s.Open || lasts && !scene.Behind
+	s.Open = s.Open || lasts && !scene.AwaitsInput() // A backlog may hold the RBAC fault that explains it.
 	return s
 }
 
