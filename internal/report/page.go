@@ -45,11 +45,7 @@ func (p *livePage) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	header := w.Header()
-	header.Set("Content-Type", "text/html; charset=utf-8")
-	header.Set("Content-Security-Policy", p.assets.Policy+"; frame-ancestors 'none'")
-	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("Referrer-Policy", "no-referrer")
-	header.Set("Cache-Control", "no-store")
+	p.assets.setHeaders(header)
 
 	// From here on, an error can only be that the reader has gone.
 	since, err := strconv.Atoi(req.URL.Query().Get("since"))
@@ -59,4 +55,13 @@ func (p *livePage) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	}
 	rendered.content.Since = since
 	_ = rendered.writeContent(w)
+}
+
+// setHeaders gives those of every page that the daemon serves.
+func (a assets) setHeaders(header http.Header) {
+	header.Set("Content-Type", "text/html; charset=utf-8")
+	header.Set("Content-Security-Policy", a.Policy+"; frame-ancestors 'none'")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cache-Control", "no-store")
 }

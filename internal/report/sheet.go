@@ -90,9 +90,7 @@ func (s *Sheet) Markdown(w io.Writer) error {
 // Serve answers with the sheet as one of the daemon's pages.
 func (s *Sheet) Serve(w http.ResponseWriter) error {
 	look := newAssets("", "'none'")
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", look.Policy+"; frame-ancestors 'none'")
-	w.Header().Set("Cache-Control", "no-store")
+	look.setHeaders(w.Header())
 	return templates.ExecuteTemplate(w, "sheet", struct {
 		*Sheet
 		assets
