@@ -60,9 +60,3 @@ func checkSubjects(subjects event.Subjects) error {
 	}
 	return nil
 }
-
-func (a *analysisFlags) withJournal(size int) fleet.Options {
-	options := a.Options
-	options.Journal = size
-	return options
-}

@@ -99,8 +99,9 @@ func (r *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	r.fitMemory(1)
+	r.analysis.Journal = r.analysis.Capacity / 8
 	return daemon.Run(cmd.Context(), daemon.Options{
-		Fleet: r.analysis.withJournal(r.analysis.Capacity / 8), Sources: sources, PartialLog: r.partialLog, Retention: r.retention,
+		Fleet: r.analysis.Options, Sources: sources, PartialLog: r.partialLog, Retention: r.retention,
 		StateDir: r.service.stateDir, CheckpointInterval: r.checkpointInterval,
 		Silences: silenceLoader(cmd, log), Reload: reload, FitMemory: r.fitMemory,
 		Web: r.service.web, PageURL: r.pageURL, Log: log,

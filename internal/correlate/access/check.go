@@ -29,6 +29,8 @@ type change struct {
 	accounts map[event.Ref]string
 	// dropped holds the accounts of the workloads that go, and wanted those of the ones that are applied.
 	dropped, wanted map[event.Ref]bool
+	// touchesClusterRoles says that an aggregated role can change.
+	touchesClusterRoles bool
 }
 
 // Check finds the permissions in use that a proposal takes away.
@@ -135,6 +137,7 @@ func newChange(v *evidence.View, proposal *verdict.Proposal) *change {
 			c.accounts[o.Ref], c.wanted[event.RefTo(event.ServiceAccount, o.Namespace, o.Workload.Account)] = o.Workload.Account, true
 		}
 	}
+	c.touchesClusterRoles = slices.ContainsFunc(slices.Concat(proposal.Delete, proposal.Apply), func(o *event.Object) bool { return o.Kind == event.ClusterRole })
 	objects, covers := v.Standing()
 	kept := slices.DeleteFunc(slices.Clone(objects), func(o *event.Object) bool {
 		return c.touched[o.Ref] || c.removed[event.Ref{Kind: event.Namespace, Name: o.Namespace}]
@@ -156,7 +159,7 @@ func reaggregated(objects []*event.Object) []*event.Object {
 
 // decide says whether a track's requests are allowed to an account afterwards. What is refused already is not this change's doing.
 func (c *change) decide(next event.Ref, track *facts.Track) rbac.Answer {
-	result, requests, used := rbac.Allowed, evidence.RequestsOf(track), facts.LastBefore(track.Allowed, event.AfterLogs).Grant
+	result, requests, used := rbac.Allowed, evidence.RequestsOf(track), track.LastUse().Grant
 	if track.MoreNames {
 		requests = append(requests, rbac.Request{User: track.Key.User, Permission: track.Key.Permission})
 	}
@@ -170,7 +173,7 @@ func (c *change) decide(next event.Ref, track *facts.Track) rbac.Answer {
 		case before == rbac.Allowed && (after == rbac.Denied || c.removed[next]):
 			return rbac.Denied
 		case after == rbac.Allowed:
-		case before == rbac.Allowed && (c.touched[grant.Binding] || c.touched[grant.Role] || c.touchesClusterRoles() || request.User != track.Key.User),
+		case before == rbac.Allowed && (c.touched[grant.Binding] || c.touched[grant.Role] || c.touchesClusterRoles || request.User != track.Key.User),
 			before == rbac.CannotTell && touchesUsed:
 			result = rbac.CannotTell
 		}
@@ -210,21 +213,11 @@ func rulesLike(set *rbac.Set, track *facts.Track) (like []rbacv1.PolicyRule) {
 	return like
 }
 
-// touchesClusterRoles reports whether an aggregated role can change.
-func (c *change) touchesClusterRoles() bool {
-	for ref := range c.touched {
-		if ref.Kind == event.ClusterRole {
-			return true
-		}
-	}
-	return false
-}
-
 func lossOf(user string, tracks []*facts.Track, why string) verdict.Loss {
 	loss := verdict.Loss{Subject: user}
 	var last event.Time
 	for _, track := range tracks {
-		use := facts.LastBefore(track.Allowed, event.AfterLogs)
+		use := track.LastUse()
 		remark := evidence.Remark{Cite: use.Cite, User: user, Text: "last allowed: " + track.Key.String()}
 		if use.Grant != nil {
 			remark.Text += ", through " + use.Grant.Binding.String()

@@ -49,7 +49,7 @@ func accountOf(v *evidence.View, user string) verdict.Account {
 	account := verdict.Account{Subject: user, Concerns: []string{}, Used: []verdict.Use{}, Granted: []verdict.Granted{}}
 	tracks := v.AllowedTo(user)
 	for _, track := range tracks {
-		last := facts.LastBefore(track.Allowed, event.AfterLogs)
+		last := track.LastUse()
 		use := verdict.Use{Permission: track.Key.Permission, LastUsed: last.Time.UTC(), Source: last.Place.String()}
 		use.MoreNames = track.MoreNames
 		for _, request := range evidence.RequestsOf(track) {
@@ -128,7 +128,7 @@ func concerns(grant event.Grant, rules []rbacv1.PolicyRule, uses []verdict.Use) 
 func needs(v *evidence.View, tracks []*facts.Track) []verdict.ScopedRules {
 	byNamespace := map[string][]rbacv1.PolicyRule{}
 	for _, track := range tracks {
-		p, last := track.Key.Permission, facts.LastBefore(track.Allowed, event.AfterLogs)
+		p, last := track.Key.Permission, track.LastUse()
 		// A request may name "*" as its resource, which in a rule would be all of them.
 		if everyones(last.Grant) || p.Resource+p.Path == "" || strings.Contains(p.Verb+p.Group+p.Resource+p.Subresource+p.Path, "*") {
 			continue
@@ -179,5 +179,5 @@ func needs(v *evidence.View, tracks []*facts.Track) []verdict.ScopedRules {
 
 func isGone(life *facts.Life) bool {
 	last := life.Last(0, event.AfterLogs, facts.Created, facts.Sighted, facts.Deleted, facts.Gone)
-	return last != nil && (last.Op == facts.Deleted || last.Op == facts.Gone)
+	return last != nil && last.Op.Ends()
 }

@@ -23,7 +23,7 @@ func (v *View) Unrefused() []*Run {
 	var runs []*Run
 	changed := map[*event.Grant]event.Time{}
 	for track := range v.Tracks() {
-		use := facts.LastBefore(track.Allowed, event.AfterLogs)
+		use := track.LastUse()
 		if use == nil || use.Grant == nil || use.Time >= asked || track.Key.Admission || track.StillRefused() {
 			continue
 		}
@@ -153,6 +153,6 @@ func (v *View) Needed(track *facts.Track, since event.Time) bool {
 
 // Watches reports whether a track's last request is a watch that may still be open. kubectl's ends with its command.
 func (v *View) Watches(track *facts.Track) bool {
-	use := facts.LastBefore(track.Allowed, event.AfterLogs)
+	use := track.LastUse()
 	return track.Key.Verb == "watch" && v.AuditClock.Sub(use.Time) <= tolerance.WatchLife && (track.Client == nil || track.Client.Agent != "kubectl")
 }

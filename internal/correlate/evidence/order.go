@@ -106,7 +106,7 @@ func (v *View) gaveAt(grant event.Grant, allowing event.Ref, r *Run, write *fact
 	}
 	binding, role := at(grant.Binding), at(grant.Role)
 	for _, c := range [...]*facts.Change{binding, role} {
-		if c != nil && (c.Op == facts.Deleted || c.Op == facts.Gone) {
+		if c != nil && c.Op.Ends() {
 			return false, true
 		}
 	}

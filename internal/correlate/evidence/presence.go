@@ -23,7 +23,7 @@ type Moment struct {
 }
 
 // Exists reports whether the moment shows the object there.
-func (m *Moment) Exists() bool { return m.Op != facts.Deleted && m.Op != facts.Gone }
+func (m *Moment) Exists() bool { return !m.Op.Ends() }
 
 // Expected is what is known of an object apart from its own record.
 type Expected struct {

@@ -28,7 +28,7 @@ func RequestsOf(track *facts.Track) []rbac.Request {
 
 // Retired reports whether the program that last made a track's request, or its account, was removed or replaced.
 func (v *View) Retired(track *facts.Track) bool {
-	use := facts.LastBefore(track.Allowed, event.AfterLogs)
+	use := track.LastUse()
 	return v.Retirement(track) != nil || v.AccountRemoval(&Run{User: track.Key.User, Audited: true, Period: Period{Last: use.Time}}) != nil
 }
 

@@ -86,7 +86,7 @@ func (v *View) RunnersOf(track *facts.Track) (runners []*facts.Life, sure bool) 
 	}
 	return slices.DeleteFunc(runners, func(w *facts.Life) bool {
 		last := w.Last(0, event.AfterLogs, facts.Created, facts.Edited, facts.StatusWritten, facts.Sighted, facts.Deleted, facts.Gone)
-		if last == nil || last.Op == facts.Deleted || last.Op == facts.Gone {
+		if last == nil || last.Op.Ends() {
 			return true
 		} else if AccountOf(w) != "" {
 			return AccountOf(w) != account.Name || !v.Stands(w.Newest())

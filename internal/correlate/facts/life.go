@@ -34,6 +34,9 @@ func (op Op) Audited() bool { return op != Sighted && op != Gone }
 // Writes reports whether op is a request that may have changed what the object holds.
 func (op Op) Writes() bool { return op == Created || op == Deleted || op == Edited || op == Attempted }
 
+// Ends reports whether op leaves no object.
+func (op Op) Ends() bool { return op == Deleted || op == Gone }
+
 // kept is how many of an object's newest changes of one Op are remembered.
 func (op Op) kept() int {
 	switch op {
@@ -86,9 +89,9 @@ type Life struct {
 	Evicted event.Time `json:"evicted,omitempty"`
 	// Look is the last time that a dump or a watch spoke of the object, changed or not.
 	Look *Change `json:"look,omitempty"`
-	// Deleting cites the newest deletionTimestamp. It outlives the object that had it.
 	// Rendered is the object as a chart asks for it. It stands in where nothing shows the object itself.
-	Rendered *Version  `json:"rendered,omitempty"`
+	Rendered *Version `json:"rendered,omitempty"`
+	// Deleting cites the newest deletionTimestamp. It outlives the object that had it.
 	Deleting *Cite     `json:"deleting,omitempty"`
 	Document *Document `json:"document,omitempty"`
 	// Suspected says that denials followed its last use, and Cited that a finding rests on it.

@@ -239,6 +239,9 @@ func LastBefore(marks []Mark, t event.Time) *Mark {
 	return nil
 }
 
+// LastUse returns the newest allowed request, or nil.
+func (t *Track) LastUse() *Mark { return LastBefore(t.Allowed, event.AfterLogs) }
+
 // NamesUsed lists the objects of the allowed requests, of which there must be one. The empty name stands for any.
 func (t *Track) NamesUsed() []string {
 	if t.Names != nil {

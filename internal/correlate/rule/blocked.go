@@ -51,7 +51,7 @@ func (b Blocks) Update(scene Scene, others []*symptom.Symptom, horizon event.Tim
 				if was != nil {
 					next = append(next, was)
 				}
-			} else if s := follow(scene, block, going[block.Key], explain(block, others)); s != nil {
+			} else if s := follow(scene, block, was, explain(block, others)); s != nil {
 				s.Start = max(s.Start, lastEnd[s.Key]+1)
 				next = append(next, s)
 			}

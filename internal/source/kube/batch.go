@@ -34,11 +34,12 @@ var shelves = []shelf{
 }
 
 func (o Options) kinds() []event.Kind {
+	if !o.ReleaseSecrets {
+		return listed
+	}
 	var kinds []event.Kind
 	for _, s := range shelves {
-		if o.ReleaseSecrets {
-			kinds = append(kinds, s.name)
-		}
+		kinds = append(kinds, s.name)
 	}
 	return append(kinds, listed...)
 }

@@ -67,7 +67,7 @@ func (n *site) metSince(csv facts.Version, u event.Unmet) bool {
 	switch life := n.Life(ref); {
 	case u.Absent && u.Message != "CRD version not served":
 		last := life.Last(0, event.AfterLogs, facts.Created, facts.Conflicted, facts.Touched, facts.Sighted, facts.Deleted, facts.Gone)
-		exists := last != nil && last.Op != facts.Deleted && last.Op != facts.Gone
+		exists := last != nil && !last.Op.Ends()
 		return exists && (last.Op == facts.Sighted || last.Time >= updated) || n.provided(u)
 	case u.OtherOwner:
 		account := life.Newest().Object
