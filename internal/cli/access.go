@@ -147,7 +147,7 @@ The exit status is 0, and 2 if the job could not be done.`,
 		Example: `  # What changed in the two hours before the log ends?
   analyzerd changes --since 2h --namespace shop /var/log/kubernetes/audit`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			a.input.analysis.Journal = 10 * a.input.analysis.Capacity
+			a.input.analysis.Journal = 10
 			changes, err := obtain(cmd, &a, paths, func(c *correlate.Correlator) *verdict.Changes { return n.Changes(c.Changes(n.Window)) },
 				func(d *client.Daemon) (verdict.Changes, error) {
 					return client.Get[verdict.Changes](cmd.Context(), d, "changes", a.query())

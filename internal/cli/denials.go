@@ -30,7 +30,7 @@ The exit status is 0 whether or not there is a refusal, and 2 if a path cannot b
 			// Lines and a bar would overwrite each other.
 			paths.noProgress = paths.noProgress || isTerminal(cmd.OutOrStdout())
 			list := replay.NewDenialList(cmd.OutOrStdout(), format.value == "json")
-			limitReplay()
+			followHeap(replayHeap, containerMemory())
 			collectAfter(replayGrowth)
 			summary, err := paths.read(cmd, replay.Input{Paths: args, LogsOnly: true}, list.Print)
 			if err != nil {

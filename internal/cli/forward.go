@@ -93,8 +93,7 @@ func (f *forwardFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	f.options.Producer = producer
-	const memoryLimit = 88 << 20
-	limitMemory(memoryLimit)
+	followHeap(daemonHeap, containerMemory())
 	return f.serve(cmd.Context())
 }
 

@@ -106,14 +106,13 @@ func (i *inputFlags) read(cmd *cobra.Command, paths []string) (*fleet.Fleet, *re
 	if len(names) == 0 {
 		return nil, nil, errNoInput(cmd)
 	}
-	limitReplay()
+	followHeap(replayHeap, i.analysis.budget())
 	collectAfter(replayGrowth)
-	options := i.analysis.Options
+	options := i.analysis.options()
 	options.JoinUnnamed = true
 	judge := fleet.New(options)
 	summary, err := i.paths.read(cmd, in, func(events []event.Event) error {
 		judge.Apply(events)
-		limitReplay()
 		return nil
 	})
 	if err != nil {

@@ -2,32 +2,30 @@ package cli
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"analyzerd/internal/correlate"
 )
 
-// The soft memory limits grow with the state, because Go collects without pause
-// once the live heap is above its limit. They leave room for what Go does not count.
+const (
+	mib = 1 << 20
+	// usualMemory is what one cluster may take where nothing says how much there is. It holds the default capacity.
+	usualMemory = 256 * mib
+	// fixedMemory is what the program and its buffers take.
+	fixedMemory = 48 * mib
+	leastMemory = 64 * mib
+)
 
-// fleetMemory keeps a daemon of many clusters within 512 MiB.
-const fleetMemory = 440 << 20
-
-// daemonMemory keeps a daemon of one cluster within 128 MiB, and one of three within 256 MiB.
-func daemonMemory(clusters int) int64 {
-	return min(fleetMemory, (24+64*int64(max(1, clusters)))<<20)
-}
-
-// replayMemory keeps a replay within 128 MiB while its state is small, and leaves a larger one room to work in.
-func replayMemory(live int64) int64 { return max(108<<20, live*7/4+16<<20) }
-
-// limitReplay follows the state's size. It is cheap enough for each batch of events.
-func limitReplay() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	limitMemory(replayMemory(int64(live[0].Value.Uint64())))
-}
+// The heaps below which Go is not hurried to collect.
+const (
+	replayHeap   = 108 * mib
+	daemonHeap   = 88 * mib
+	consumerHeap = 440 * mib
+)
 
 // How far the heap may grow between collections, in percent.
 const (
@@ -35,16 +33,39 @@ const (
 	consumerGrowth = 300
 )
 
-// scaled returns a memory limit that has grown with --capacity.
-func (a *analysisFlags) scaled(limit int64) int64 {
-	return int64(float64(limit) * max(1, float64(a.Capacity)/float64(correlate.Defaults().Capacity)))
+func capacityFor(memory int64) int {
+	return int(float64(max(memory, leastMemory)-fixedMemory) / (usualMemory - fixedMemory) * float64(correlate.Defaults().Capacity))
 }
 
-// limitMemory sets Go's soft memory limit, unless the environment does. Setting it again is cheap.
-func limitMemory(bytes int64) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(bytes)
+// containerMemory is the container's limit, or 0. One above the usual counts only for the container's
+// first process: any other shares it with programs that it knows nothing of.
+func containerMemory() int64 {
+	limit, err := memlimit.FromCgroup()
+	if err != nil || limit > usualMemory && os.Getpid() != 1 {
+		return 0
 	}
+	return int64(limit) //nolint:gosec // No limit is an error.
+}
+
+// heapLimit leaves the live heap room to work in, because Go collects without pause once that is above its limit.
+// The room shrinks as the process nears its budget, of which an eighth is for what Go does not count.
+func heapLimit(live, least, budget int64) int64 {
+	roomy := live*7/4 + 16*mib
+	if budget > 0 {
+		return min(max(least, roomy), budget-max(budget/8, 20*mib))
+	}
+	return max(least, min(roomy, max(usualMemory*7/8, live*3/2)))
+}
+
+// followHeap sets Go's soft memory limit now and after each collection, unless the environment does. The budget may be 0.
+func followHeap(least, budget int64) {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetMemoryLimit(heapLimit(int64(live[0].Value.Uint64()), least, budget))
+	runtime.AddCleanup(new([32]byte), func(least int64) { followHeap(least, budget) }, least)
 }
 
 // collectAfter sets Go's GC percent, unless the environment does. A memory limit still holds.

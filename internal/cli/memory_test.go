@@ -3,36 +3,51 @@ package cli
 import (
 	"runtime/debug"
 	"testing"
+
+	"github.com/spf13/pflag"
 )
 
-func TestMemoryLimitsGrowWithTheState(t *testing.T) {
-	for clusters, want := range map[int]int64{0: 88, 1: 88, 3: 216, 100: 440} {
-		if got := daemonMemory(clusters) >> 20; got != want {
-			t.Errorf("a daemon of %d clusters gets %d MiB, want %d", clusters, got, want)
+func TestTheHeapLimitFollowsTheStateWithinTheBudget(t *testing.T) {
+	for _, c := range []struct{ live, budget, want int64 }{
+		{0, 0, 108}, {50, 0, 108}, {100, 0, 191}, {140, 0, 224}, {1000, 0, 1500},
+		{0, 100, 80}, {140, 256, 224}, {400, 256, 224}, {400, 1024, 716},
+	} {
+		if got := heapLimit(c.live*mib, replayHeap, c.budget*mib) / mib; got != c.want {
+			t.Errorf("%+v: the limit is %d MiB", c, got)
 		}
 	}
-	for live, want := range map[int64]int64{0: 108, 50: 108, 120: 226, 1000: 1766} {
-		if got := replayMemory(live<<20) >> 20; got != want {
-			t.Errorf("a replay that holds %d MiB gets %d, want %d", live, got, want)
+}
+
+func TestTheBudgetSizesTheTablesUnlessTheCapacityIsGiven(t *testing.T) {
+	for _, c := range []struct {
+		args                   []string
+		capacity, uses, shared int
+	}{
+		{[]string{"--memory-mib=256"}, 32000, 5, 32000},
+		{[]string{"--memory-mib=1088"}, 160000, 5, 160000},
+		{[]string{"--memory-mib=1088", "--capacity=500"}, 500, 1, 0},
+	} {
+		var a analysisFlags
+		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+		a.register(flags)
+		if err := flags.Parse(c.args); err != nil {
+			t.Fatal(err)
+		}
+		if o := a.options(); o.Capacity != c.capacity || o.Uses != c.uses || o.Shared != c.shared {
+			t.Errorf("%v gives %+v", c.args, o)
 		}
 	}
 }
 
 func TestTheEnvironmentWins(t *testing.T) {
-	const usersLimit, ourLimit, usersGrowth, ourGrowth = 3 << 30, 2 << 30, 50, 150
+	const usersLimit, usersGrowth = 3 << 30, 50
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(usersLimit))
 	defer debug.SetGCPercent(debug.SetGCPercent(usersGrowth))
-	for _, c := range []struct {
-		gomemlimit, gogc string
-		limit            int64
-		growth           int
-	}{{"", "", ourLimit, ourGrowth}, {"3GiB", "", usersLimit, ourGrowth}, {"", "50", ourLimit, usersGrowth}} {
-		t.Setenv("GOMEMLIMIT", c.gomemlimit)
-		t.Setenv("GOGC", c.gogc)
-		limitMemory(ourLimit)
-		collectAfter(ourGrowth)
-		if limit, growth := debug.SetMemoryLimit(usersLimit), debug.SetGCPercent(usersGrowth); limit != c.limit || growth != c.growth {
-			t.Errorf("%+v: the limit is %d and the growth %d", c, limit, growth)
-		}
+	t.Setenv("GOMEMLIMIT", "3GiB")
+	t.Setenv("GOGC", "50")
+	followHeap(replayHeap, 0)
+	collectAfter(replayGrowth)
+	if limit, growth := debug.SetMemoryLimit(usersLimit), debug.SetGCPercent(usersGrowth); limit != usersLimit || growth != usersGrowth {
+		t.Errorf("the limit is %d and the growth %d", limit, growth)
 	}
 }

@@ -98,22 +98,18 @@ func (r *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	r.fitMemory(1)
-	r.analysis.Journal = r.analysis.Capacity / 8
+	if r.kafka.enabled() {
+		followHeap(consumerHeap, r.analysis.budget())
+	} else {
+		followHeap(daemonHeap, r.analysis.budget())
+	}
+	r.analysis.Journal = 1.0 / 8
 	return daemon.Run(cmd.Context(), daemon.Options{
-		Fleet: r.analysis.Options, Sources: sources, PartialLog: r.partialLog, Retention: r.retention,
+		Fleet: r.analysis.options(), Sources: sources, PartialLog: r.partialLog, Retention: r.retention,
 		StateDir: r.service.stateDir, CheckpointInterval: r.checkpointInterval,
-		Silences: silenceLoader(cmd, log), Reload: reload, FitMemory: r.fitMemory,
+		Silences: silenceLoader(cmd, log), Reload: reload,
 		Web: r.service.web, PageURL: r.pageURL, Log: log,
 	})
-}
-
-func (r *runFlags) fitMemory(clusters int) {
-	limit := daemonMemory(clusters)
-	if r.kafka.enabled() {
-		limit = fleetMemory
-	}
-	limitMemory(r.analysis.scaled(limit))
 }
 
 func (r *runFlags) check() error {

@@ -69,7 +69,7 @@ type memory struct {
 
 // New returns a correlator that knows nothing yet.
 func New(cluster string, options Options) *Correlator {
-	store := facts.New(facts.Options{Grace: options.Grace, ResolveAfter: options.ResolveAfter, Subjects: options.Subjects, Capacity: options.Capacity, JournalSize: options.Journal, Read: installers.Read})
+	store := facts.New(facts.Options{Grace: options.Grace, ResolveAfter: options.ResolveAfter, Subjects: options.Subjects, Size: options.size(), Read: installers.Read})
 	return &Correlator{cluster: cluster, options: options, store: store}
 }
 
@@ -121,14 +121,44 @@ func (c *Correlator) Judge(conditions Conditions) verdict.Report {
 	symptoms := rule.Explain(scene, denials.Runs)
 	c.memory.Blocks = c.memory.Blocks.Update(scene, symptoms, c.memory.Horizon)
 	found := c.memory.Gather(c.cluster, scene.View, append(symptoms, c.memory.Blocks.Symptoms()...))
-	c.store.Pin(found.Objects, found.Tracks)
+	c.store.Pins = found.Pins
 	return verdict.Report{
 		Schema: verdict.Schema, Findings: found.Findings, Claims: scene.Installs.Rows(c.cluster),
 		Coverage: c.coverage(scene, append(found.Limits, denials.Limits...), found.Overflow+denials.Overflow),
 	}
 }
 
-// Expire forgets findings resolved, and plans retired, more than retention ago.
+// Copy returns a correlator that knows the same, and that another goroutine may use. It takes a moment, however much that is.
+func (c *Correlator) Copy() *Correlator {
+	return &Correlator{cluster: c.cluster, options: c.options, store: c.store.Copy(), memory: c.memory, changed: c.changed}
+}
+
+// Fork is Copy under another cluster's name, with no memory of the findings.
+func (c *Correlator) Fork(cluster string) *Correlator {
+	return &Correlator{cluster: cluster, options: c.options, store: c.store.Copy()}
+}
+
+// Lend returns a copy to be judged while events go on coming. Its judgement counts as this correlator's once Adopt has it back.
+func (c *Correlator) Lend() *Correlator {
+	c.changed, c.store.Urgent = false, false
+	return c.Copy()
+}
+
+// Adopt takes over the ids and pins that a lent copy's judgement left.
+func (c *Correlator) Adopt(judged *Correlator) {
+	c.memory.Memory, c.memory.Blocks, c.store.Pins = judged.memory.Memory, judged.memory.Blocks, judged.store.Pins
+}
+
+// Needs is the capacity at which the fullest table would be just full.
+func (c *Correlator) Needs() int { return int(c.store.Fullness() * float64(c.options.Capacity)) }
+
+// Resize changes the capacity, and with it all caps.
+func (c *Correlator) Resize(capacity int) {
+	c.options.Capacity = capacity
+	c.store.Resize(c.options.size())
+}
+
+// Expire forgets findings resolved, plans retired and objects gone more than retention ago.
 func (c *Correlator) Expire(retention time.Duration) {
 	now := evidence.New(c.store, Conditions{}).AnyClock()
 	if now == 0 {
@@ -136,11 +166,14 @@ func (c *Correlator) Expire(retention time.Duration) {
 	}
 	c.changed = true
 	c.memory.Horizon = max(c.memory.Horizon, now.Add(-retention))
-	c.store.ForgetDenials(c.memory.Horizon.Add(-c.options.ResolveAfter))
 	c.dropRetiredPlans(c.memory.Horizon)
+	c.store.Expire(c.memory.Horizon)
 }
 
 func (c *Correlator) dropRetiredPlans(before event.Time) {
+	if len(c.store.Plans()) == 0 {
+		return
+	}
 	scene := c.scene(Conditions{})
 	for _, plan := range scene.Installs.Plans {
 		switch record, retired := plan.Record, plan.Retired(scene.View); {

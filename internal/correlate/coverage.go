@@ -25,7 +25,7 @@ func (c *Correlator) coverage(scene rule.Scene, limits []string, overflow int64)
 	}
 	coverage := verdict.Coverage{
 		AuditEvents: cluster.AuditEvents, LogLines: known.Records[event.PodLog], Objects: known.Records[event.Dump] + known.Records[event.Watch],
-		Unreadable: known.Unreadable, OtherRefusals: known.OtherRefusals, Evictions: c.store.Evictions, Overflow: overflow + c.store.PlansRefused,
+		Unreadable: known.Unreadable, OtherRefusals: known.OtherRefusals, Evictions: c.store.Evictions, Losses: c.store.Losses, Overflow: overflow + c.store.PlansRefused,
 		Clusters: []verdict.Cluster{cluster},
 	}
 	for _, s := range c.store.Sources() {
@@ -37,10 +37,10 @@ func (c *Correlator) coverage(scene rule.Scene, limits []string, overflow int64)
 	slices.Sort(limits)
 	limits = slices.Concat(ofClaims, auditLimits(scene.View), holeLimits(c.store.Sources()), limits)
 	if coverage.Evictions > 0 {
-		limits = append(limits, fmt.Sprintf("%d records of objects and permissions were forgotten to bound memory, so some causes may be unknown. A larger --capacity keeps more.", coverage.Evictions))
+		limits = append(limits, fmt.Sprintf("%d records of objects and permissions were forgotten to bound memory, so some causes may be unknown. A larger --memory-mib or --capacity keeps more.", coverage.Evictions))
 	}
 	if coverage.Overflow > 0 {
-		limits = append(limits, fmt.Sprintf("%d denials, findings or plans were left out past their caps. A larger --capacity raises those.", coverage.Overflow))
+		limits = append(limits, fmt.Sprintf("%d denials, findings or plans were left out past their caps. A larger --memory-mib or --capacity raises those.", coverage.Overflow))
 	}
 	for _, notice := range known.SortedNotices() {
 		limits = append(limits, notice.Text)

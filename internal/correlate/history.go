@@ -25,15 +25,8 @@ func (c *Correlator) History(object event.Ref) []verdict.History {
 	for life := range c.store.Lives() {
 		consider(life.Ref)
 	}
-	for track := range c.store.Tracks() {
-		account, _ := event.AccountOf(track.Key.User)
-		consider(account)
-		for _, mark := range track.Allowed {
-			if mark.Grant != nil {
-				consider(mark.Grant.Binding)
-				consider(mark.Grant.Role)
-			}
-		}
+	for ref := range scene.Named {
+		consider(ref)
 	}
 	for claim := range scene.Installs.Claims {
 		consider(claim.Ref)
@@ -93,11 +86,9 @@ func requestHistory(scene rule.Scene, ref event.Ref) []verdict.Evidence {
 			events = append(events, (&evidence.Remark{Cite: mark.Cite, User: user, Text: summary}).In(verdict.AllowedLane))
 		}
 	}
-	for _, track := range scene.Refused() {
-		if track.Key.User == user {
-			for _, r := range scene.RunsOf(track) {
-				events = append(events, r.Evidence(r.End != nil)...)
-			}
+	for _, track := range scene.RefusedTo(user) {
+		for _, r := range scene.RunsOf(track) {
+			events = append(events, r.Evidence(r.End != nil)...)
 		}
 	}
 	return events

@@ -1,12 +1,33 @@
 package correlate
 
 import (
+	"encoding/json"
 	"maps"
 
 	"analyzerd/internal/correlate/facts"
 	"analyzerd/internal/correlate/installer/olm"
 	"analyzerd/internal/event"
 )
+
+// loadV1 reads all records before it loads any, since later ones complete earlier ones.
+func loadV1(store *facts.Store, decoder *json.Decoder, count int) (loaded int, err error) {
+	var records []facts.Record
+	for len(records) < count {
+		var old recordV1
+		if err := decoder.Decode(&old); err != nil {
+			return len(records), err
+		}
+		records = append(records, old.upgrade())
+	}
+	placeMarks(records)
+	for i, record := range records {
+		if err := store.Load(record); err != nil {
+			return i, err
+		}
+	}
+	assumeForgotten(store)
+	return count, nil
+}
 
 // recordV1 is a record of version 1, which knew OLM's documents by name and kept no note of trimmed writes.
 type recordV1 struct {
@@ -74,12 +95,21 @@ func assumeForgotten(store *facts.Store) {
 			life.Evicted = store.Forgotten.Writes
 		}
 	}
+}
+
+// placeMarks gives each request the API server of its source, which version 1 stored after the tracks.
+func placeMarks(records []facts.Record) {
 	nodeOf := map[string]string{}
-	for _, source := range store.Sources() {
-		nodeOf[source.Name] = source.Node
+	for _, record := range records {
+		if record.Source != nil {
+			nodeOf[record.Source.Name] = record.Source.Node
+		}
 	}
-	for track := range store.Tracks() {
-		for _, marks := range [...][]facts.Mark{track.Allowed, track.Denied} {
+	for _, record := range records {
+		if record.Track == nil {
+			continue
+		}
+		for _, marks := range [...][]facts.Mark{record.Track.Allowed, record.Track.Denied} {
 			for i := range marks {
 				marks[i].Node = nodeOf[marks[i].Place.Source]
 			}

@@ -15,8 +15,8 @@ const snapshotVersion = 3
 
 // Snapshot is a copy of a correlator's state that stays as it is while the correlator moves on.
 type Snapshot struct {
-	header  snapshotHeader
-	records []facts.Record
+	header snapshotHeader
+	store  *facts.Store
 }
 
 // snapshotHeader is the first JSON line. One line for each record follows.
@@ -28,9 +28,7 @@ type snapshotHeader struct {
 
 // Snapshot copies the state. It is quick; encoding is what takes time.
 func (c *Correlator) Snapshot() *Snapshot {
-	records, memory := c.store.Records(), c.memory
-	memory.Ledger = slices.Clone(memory.Ledger)
-	return &Snapshot{header: snapshotHeader{Version: snapshotVersion, Records: len(records), Memory: memory}, records: records}
+	return &Snapshot{header: snapshotHeader{Version: snapshotVersion, Records: c.store.Len(), Memory: c.memory}, store: c.store.Copy()}
 }
 
 // Encode writes the snapshot in a versioned, uncompressed form.
@@ -39,12 +37,7 @@ func (s *Snapshot) Encode(w io.Writer) error {
 	if err := encoder.Encode(s.header); err != nil {
 		return err
 	}
-	for i := range s.records {
-		if err := encoder.Encode(&s.records[i]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.store.Save(func(record *facts.Record) error { return encoder.Encode(record) })
 }
 
 // Restore makes a correlator from an encoded Snapshot.
@@ -62,36 +55,25 @@ func Restore(cluster string, options Options, r io.Reader) (*Correlator, error) 
 	}
 	c := New(cluster, options)
 	c.memory = header.Memory
-	for i := range header.Records {
-		record, err := decodeRecord(decoder, header.Version)
-		if err == nil {
-			err = c.store.Load(record)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the correlator's state is corrupt at record %d of %d: %w", i+1, header.Records, err)
-		}
-	}
+	read := load
 	if header.Version == 1 {
-		assumeForgotten(c.store)
+		read = loadV1
+	}
+	if loaded, err := read(c.store, decoder, header.Records); err != nil {
+		return nil, fmt.Errorf("the correlator's state is corrupt at record %d of %d: %w", loaded+1, header.Records, err)
 	}
 	return c, nil
 }
 
-func decodeRecord(decoder *json.Decoder, version int) (record facts.Record, err error) {
-	if version == 1 {
-		var old recordV1
-		err = decoder.Decode(&old)
-		return old.upgrade(), err
+func load(store *facts.Store, decoder *json.Decoder, count int) (loaded int, err error) {
+	for ; loaded < count; loaded++ {
+		var record facts.Record
+		if err := decoder.Decode(&record); err != nil {
+			return loaded, err
+		}
+		if err := store.Load(record); err != nil {
+			return loaded, err
+		}
 	}
-	err = decoder.Decode(&record)
-	return record, err
-}
-
-// Fork returns an independent copy under another cluster's name.
-func (c *Correlator) Fork(cluster string) *Correlator {
-	fork := New(cluster, c.options)
-	for _, record := range c.store.Records() {
-		_ = fork.store.Load(record) // The records of a live store are complete.
-	}
-	return fork
+	return loaded, nil
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -45,15 +46,14 @@ func answer[Answer any](d *daemon, ask question[Answer], write func(http.Respons
 			http.Error(w, fmt.Sprintf("the change is over %d MiB", maxProposal>>20), http.StatusRequestEntityTooLarge)
 			return
 		}
-		var found *Answer
-		if err == nil {
-			err = d.analysis.with(r.URL.Query().Get("cluster"), func(c *correlate.Correlator) { found = work(c) })
-		}
-		if err != nil {
-			http.Error(w, plain.Line(err.Error()), http.StatusUnprocessableEntity)
-			return
-		}
-		_ = write(w, found) // A failed write means that the client has left.
+		d.spool.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			c, unknown := d.analysis.copyOf(r.URL.Query().Get("cluster"))
+			if err := cmp.Or(err, unknown); err != nil {
+				http.Error(w, plain.Line(err.Error()), http.StatusUnprocessableEntity)
+				return
+			}
+			_ = write(w, work(c)) // The spool takes all.
+		})).ServeHTTP(w, r)
 	})
 }
 

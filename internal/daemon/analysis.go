@@ -14,14 +14,13 @@ import (
 	"analyzerd/internal/feed"
 	"analyzerd/internal/fleet"
 	"analyzerd/internal/state"
-	"analyzerd/internal/verdict"
 )
 
 // analysis holds the fleet and the sources' positions under one lock, so that they always agree.
+// Judgements and questions hold the lock only to take a copy.
 type analysis struct {
-	options   fleet.Options
-	partial   bool
-	fitMemory func(clusters int)
+	options fleet.Options
+	partial bool
 	// changed is raised by all news, and urgent too by what should not wait.
 	changed, urgent signal
 
@@ -40,7 +39,7 @@ type analysis struct {
 
 func newAnalysis(options Options) *analysis {
 	return &analysis{
-		options: options.Fleet, partial: options.PartialLog, fitMemory: options.FitMemory,
+		options: options.Fleet, partial: options.PartialLog,
 		changed: make(signal, 1), urgent: make(signal, 1),
 		fleet: fleet.New(options.Fleet), positions: map[string]feed.Positions{},
 		idleSince: map[string]time.Time{}, judged: time.Now(), marked: map[string]bool{}, moved: map[string]bool{},
@@ -61,7 +60,6 @@ func (a *analysis) apply(kind string, delivery feed.Delivery) {
 		}
 	}
 	urgent := a.fleet.Apply(delivery.Events)
-	a.fit()
 	if a.positions[kind] == nil {
 		a.positions[kind] = feed.Positions{}
 	}
@@ -77,12 +75,6 @@ func (a *analysis) apply(kind string, delivery feed.Delivery) {
 		a.hurry()
 	} else if len(delivery.Events) > 0 {
 		a.changed.raise()
-	}
-}
-
-func (a *analysis) fit() {
-	if a.fitMemory != nil {
-		a.fitMemory(a.fleet.Len())
 	}
 }
 
@@ -103,14 +95,43 @@ func (a *analysis) mark(cluster string) {
 	a.marked[cluster] = true
 }
 
-// judge moves the idle clusters' clocks on, unless a source is behind, and reports.
-// It asks isBehind under the lock, since a backlog may be found and delivered from at any time before.
+// judge makes a report, while events go on coming.
 func (a *analysis) judge(isBehind func() bool, expireAfter time.Duration) *judgement {
+	began := time.Now()
+	round, latest, clusters := a.beginRound(isBehind, expireAfter)
+	report := round.Judge()
+	a.mu.Lock()
+	round.End()
+	a.mu.Unlock()
+	if round.More {
+		a.hurry()
+	}
+	if len(clusters) == 2 && clusters[0] == "" {
+		// Replay would join the two. A daemon cannot know that no third cluster will come.
+		report.Coverage.Limits = append(report.Coverage.Limits, fmt.Sprintf(
+			"Some input names no cluster, so it is no evidence for cluster %q. If it is from there, restart with --cluster set to that name.", clusters[1]))
+	}
+	latest.report, latest.took = &report, time.Since(began)
+	return latest
+}
+
+// beginRound asks isBehind under the lock, since a backlog may be found and delivered from at any time before.
+func (a *analysis) beginRound(isBehind func() bool, expireAfter time.Duration) (*fleet.Round, *judgement, []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	now, behind := time.Now(), isBehind()
-	clusters := a.fleet.Clusters()
-	idleSince := make(map[string]time.Time, len(clusters))
+	latest, clusters := &judgement{behind: isBehind(), moved: maps.Clone(a.moved)}, a.fleet.Clusters()
+	clear(a.moved)
+	a.passIdleTime(clusters, latest.behind)
+	maps.DeleteFunc(a.marked, func(cluster string, _ bool) bool { return cluster != "" && a.idleSince[cluster].IsZero() })
+	if expireAfter > 0 {
+		a.fleet.Expire(expireAfter)
+	}
+	return a.fleet.Begin(correlate.Conditions{Behind: latest.behind}), latest, clusters
+}
+
+// passIdleTime moves the idle clusters' clocks on, unless a source is behind.
+func (a *analysis) passIdleTime(clusters []string, behind bool) {
+	now, idleSince := time.Now(), make(map[string]time.Time, len(clusters))
 	for _, cluster := range clusters {
 		since := a.idleSince[cluster]
 		switch {
@@ -123,39 +144,23 @@ func (a *analysis) judge(isBehind func() bool, expireAfter time.Duration) *judge
 		a.fleet.Idle(cluster, now.Sub(since))
 	}
 	a.idleSince, a.judged = idleSince, now
-	maps.DeleteFunc(a.marked, func(cluster string, _ bool) bool { return cluster != "" && idleSince[cluster].IsZero() })
-	if expireAfter > 0 {
-		a.fleet.Expire(expireAfter)
-	}
-	report, more := a.fleet.Refresh(correlate.Conditions{Behind: behind})
-	if more {
-		a.hurry()
-	}
-	moved := maps.Clone(a.moved)
-	clear(a.moved)
-	if len(clusters) == 2 && clusters[0] == "" {
-		// Replay would join the two. A daemon cannot know that no third cluster will come.
-		report.Coverage.Limits = append(report.Coverage.Limits, fmt.Sprintf(
-			"Some input names no cluster, so it is no evidence for cluster %q. If it is from there, restart with --cluster set to that name.", clusters[1]))
-	}
-	return &judgement{report: &report, took: time.Since(now), behind: behind, moved: moved}
 }
 
-func (a *analysis) history(object event.Ref) []verdict.History {
+func (a *analysis) copyOfAll() *fleet.Fleet {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return append([]verdict.History{}, a.fleet.History(object)...)
+	return a.fleet.Copy()
 }
 
-// with lends one cluster's correlator to a question that changes nothing.
-func (a *analysis) with(cluster string, ask func(*correlate.Correlator)) error {
+// copyOf takes a cluster's name as Fleet.One does.
+func (a *analysis) copyOf(cluster string) (*correlate.Correlator, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	c, err := a.fleet.One(cluster)
-	if err == nil {
-		ask(c)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return c.Copy(), nil
 }
 
 func (a *analysis) positionsOf(kind string) feed.Positions {
@@ -193,7 +198,6 @@ func (a *analysis) restore(cluster string, snapshot io.Reader) error {
 	if err := a.fleet.Restore(cluster, snapshot); err != nil {
 		return err
 	}
-	a.fit()
 	a.mark(cluster)
 	delete(a.idleSince, cluster)
 	a.revision++

@@ -30,8 +30,6 @@ type Options struct {
 	PartialLog bool
 	// Retention is how long resolved findings and retired claims are kept, in event time.
 	Retention time.Duration
-	// FitMemory, if set, is told the number of clusters whenever that may have grown.
-	FitMemory func(clusters int)
 
 	// StateDir is empty to run in memory.
 	StateDir           string
@@ -53,6 +51,7 @@ type daemon struct {
 	sources  *server.Sources
 	store    *state.Store
 	journal  *journal
+	spool    *server.Spool
 
 	// published is never changed, so that no reader waits for ingestion or stalls it.
 	published atomic.Pointer[judgement]
@@ -87,7 +86,7 @@ func (s signal) raise() {
 func Run(ctx context.Context, options Options) error {
 	d := &daemon{
 		Options: options, analysis: newAnalysis(options), sources: server.WatchSources(options.Sources...),
-		journal: newJournal(options.Log), checkpointWanted: make(signal, 1),
+		journal: newJournal(options.Log), spool: server.NewSpool(), checkpointWanted: make(signal, 1),
 	}
 	silences, err := d.Silences()
 	if err != nil {

@@ -46,13 +46,13 @@ func (d *daemon) keepJudging(ctx context.Context) {
 	}
 }
 
-// restAfter is the least pause after a judgement. Ingestion waits for each, so it is left 15 times
-// as long during a backlog; otherwise 6 times, or down to twice where freshness needs that.
+// restAfter is the least pause after a judgement, which takes a core: 15 times as long during a backlog,
+// and otherwise 6 times, or down to as long where freshness needs that.
 func restAfter(took time.Duration, behind bool) time.Duration {
 	if behind {
 		return max(judgeInterval, min(longestPause, 15*took), 2*took)
 	}
-	return max(judgeInterval, min(6*took, freshness-2*took), 2*took)
+	return max(judgeInterval, min(6*took, freshness-2*took), took)
 }
 
 // sleep waits for the time to pass or for wake, and returns false if ctx ended first.

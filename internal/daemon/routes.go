@@ -25,8 +25,11 @@ func (d *daemon) routes() map[string]http.Handler {
 				http.Error(w, "give kind and name, as in ?kind=ClusterRole&name=view", http.StatusBadRequest)
 				return
 			}
-			_ = json.NewEncoder(asJSON(w)).Encode(d.analysis.history(object))
+			_ = json.NewEncoder(asJSON(w)).Encode(append([]verdict.History{}, d.analysis.copyOfAll().History(object)...))
 		}),
+	}
+	for pattern, handler := range routes {
+		routes[pattern] = d.spool.Handler(handler)
 	}
 	maps.Copy(routes, d.accessRoutes())
 	return routes

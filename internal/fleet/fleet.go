@@ -12,12 +12,15 @@ import (
 
 	"analyzerd/internal/correlate"
 	"analyzerd/internal/event"
+	"analyzerd/internal/fair"
 	"analyzerd/internal/verdict"
 )
 
 // Options configures a Fleet.
 type Options struct {
 	correlate.Options
+	// Shared, unless it is 0, is a capacity for all clusters together. Those that need less leave the rest to the others.
+	Shared int
 	// Cluster names the cluster of events that name none.
 	Cluster string
 	// JoinUnnamed counts events that name no cluster towards the named one, if there is only one.
@@ -33,9 +36,11 @@ type Fleet struct {
 	joined *correlate.Correlator
 	// refused counts the events of clusters past event.MaxClusters.
 	refused int64
-	// turns holds what Refresh last made of each cluster, and passes counts its calls.
+	// turns holds what a Round last made of each cluster, and passes counts the rounds.
 	turns  map[*correlate.Correlator]turn
 	passes int
+	// unshared counts the events since the shared capacity was divided.
+	unshared int
 }
 
 // New returns an empty fleet.
@@ -62,7 +67,26 @@ func (f *Fleet) Apply(events []event.Event) (urgent bool) {
 		}
 		urgent = urgent || current.News() == correlate.UrgentNews
 	}
+	if f.unshared += len(events); f.unshared > 4096 {
+		f.divide()
+	}
 	return urgent
+}
+
+// divide gives every cluster the same capacity: the most at which what they all need fits the shared one.
+func (f *Fleet) divide() {
+	const least = 1000
+	if f.unshared = 0; f.options.Shared == 0 {
+		return
+	}
+	var needs []int
+	for _, c := range f.clusters {
+		needs = append(needs, c.Needs())
+	}
+	f.options.Capacity = max(least, fair.Share(f.options.Shared, needs))
+	for _, c := range f.clusters {
+		c.Resize(f.options.Capacity)
+	}
 }
 
 func (f *Fleet) named(cluster string) string { return cmp.Or(cluster, f.options.Cluster) }
@@ -117,11 +141,17 @@ func (f *Fleet) History(object event.Ref) []verdict.History {
 	return histories
 }
 
+// Copy returns a fleet that knows the same, and that another goroutine may use.
+func (f *Fleet) Copy() *Fleet {
+	copied := New(f.options)
+	for name, c := range f.clusters {
+		copied.clusters[name] = c.Copy()
+	}
+	return copied
+}
+
 // Clusters lists the names of the clusters, sorted.
 func (f *Fleet) Clusters() []string { return slices.Sorted(maps.Keys(f.clusters)) }
-
-// Len returns the number of clusters.
-func (f *Fleet) Len() int { return len(f.clusters) }
 
 // Snapshot quickly copies a cluster's state; nil if there is none. Write it without holding a lock.
 func (f *Fleet) Snapshot(cluster string) *correlate.Snapshot {

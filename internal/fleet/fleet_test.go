@@ -10,6 +10,7 @@ import (
 
 	"analyzerd/internal/correlate"
 	"analyzerd/internal/event"
+	"analyzerd/internal/verdict"
 )
 
 // denial is a pod's refusal some seconds into the day, with the tally of its line.
@@ -81,20 +82,26 @@ func TestRefreshJudgesUrgentNewsAtOnceAndTheRestInTurn(t *testing.T) {
 		}
 	}
 	tallies(0)
-	if report, more := f.Refresh(correlate.Conditions{}); more || report.Coverage.LogLines != clusters {
+	if report, more := refresh(f); more || report.Coverage.LogLines != clusters {
 		t.Fatalf("the first report counts %d lines, and more is %t", report.Coverage.LogLines, more)
 	}
 
 	tallies(1)
 	f.Apply(denial("9", 2))
-	report, more := f.Refresh(correlate.Conditions{})
+	report, more := refresh(f)
 	if !more || len(report.Findings) != 1 || report.Coverage.LogLines != clusters+turnsPerPass+2 {
 		t.Fatalf("%d findings and %d lines, and more is %t", len(report.Findings), report.Coverage.LogLines, more)
 	}
 	for range 2 {
-		report, more = f.Refresh(correlate.Conditions{})
+		report, more = refresh(f)
 	}
 	if whole := f.Report(correlate.Conditions{}); more || !reflect.DeepEqual(report, whole) {
 		t.Errorf("more is %t, with\n%+v\nin place of\n%+v", more, report, whole)
 	}
+}
+
+func refresh(f *Fleet) (report verdict.Report, more bool) {
+	round := f.Begin(correlate.Conditions{})
+	defer round.End()
+	return round.Judge(), round.More
 }

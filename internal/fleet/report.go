@@ -18,10 +18,18 @@ func (f *Fleet) Report(conditions correlate.Conditions) verdict.Report {
 	for _, c := range f.judged() {
 		reports = append(reports, new(c.Judge(conditions)))
 	}
-	return f.join(reports)
+	return f.frame(len(reports)).join(reports)
 }
 
-func (f *Fleet) join(reports []*verdict.Report) verdict.Report {
+// frame is what the fleet adds to its clusters' reports.
+type frame struct {
+	refused int64
+	limits  []string
+}
+
+func (f *Fleet) frame(clusters int) frame { return frame{f.refused, f.limits(clusters)} }
+
+func (f frame) join(reports []*verdict.Report) verdict.Report {
 	report := verdict.Report{
 		Schema: verdict.Schema, Findings: []verdict.Finding{}, Claims: []verdict.Claim{},
 		Coverage: verdict.Coverage{Sources: []verdict.Source{}, Clusters: []verdict.Cluster{}, Limits: []string{}},
@@ -33,7 +41,7 @@ func (f *Fleet) join(reports []*verdict.Report) verdict.Report {
 	}
 	slices.SortStableFunc(report.Findings, worstFirst)
 	report.Coverage.Overflow += f.refused
-	report.Coverage.Limits = append(report.Coverage.Limits, f.limits(len(reports))...)
+	report.Coverage.Limits = append(report.Coverage.Limits, f.limits...)
 	return report
 }
 
@@ -44,6 +52,7 @@ func addCoverage(total *verdict.Coverage, one verdict.Coverage, several bool) {
 	total.Unreadable += one.Unreadable
 	total.OtherRefusals += one.OtherRefusals
 	total.Evictions += one.Evictions
+	total.Losses += one.Losses
 	total.Overflow += one.Overflow
 	total.Sources = append(total.Sources, one.Sources...)
 	total.Clusters = append(total.Clusters, one.Clusters...)

@@ -5,15 +5,13 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/klauspost/compress/gzhttp"
-
 	"analyzerd/internal/verdict"
 )
 
 // Page serves the report that current returns, as a page that keeps itself current by asking
 // its own URL for ?since=REVISION. A report must not change once current has returned it.
 func Page(current func() *verdict.Report) http.Handler {
-	return gzhttp.GzipHandler(&livePage{current: current, assets: newAssets(pageScript+liveScript, "'self'")})
+	return &livePage{current: current, assets: newAssets(pageScript+liveScript, "'self'")}
 }
 
 type livePage struct {

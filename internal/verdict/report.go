@@ -67,6 +67,8 @@ type Coverage struct {
 	OtherRefusals int64 `json:"otherRefusals"`
 	// Evictions counts the records that were forgotten to bound memory.
 	Evictions int64 `json:"evictions"`
+	// Losses counts those of them that could still have explained a denial.
+	Losses int64 `json:"losses"`
 	// Overflow counts the findings and plans that were left out past their caps.
 	Overflow int64 `json:"overflow"`
 	// SkippedFiles counts the files that held nothing analyzerd reads.

@@ -23,7 +23,7 @@ func TestABlockWaitsForAForwardersBacklog(t *testing.T) {
 		f := fleet.New(fleet.Options{Options: correlate.Defaults()})
 		f.Apply([]event.Event{new(record.Sender).SetBehind("", "node-1", c.behind)})
 		f.Apply(csvs)
-		report, _ := f.Refresh(correlate.Conditions{Final: c.final})
+		report := f.Begin(correlate.Conditions{Final: c.final}).Judge()
 		open := slices.ContainsFunc(report.Findings, func(f verdict.Finding) bool {
 			return f.Kind == verdict.BlockedInstall && f.State == verdict.Open
 		})

@@ -135,9 +135,9 @@ func beyond(has, other *event.Object) (c verdict.Contents) {
 func usersOf(v *evidence.View, entry *facts.Entry) []string {
 	users, tracks := []string{}, v.AllowedBy(entry.Ref)
 	if entry.Ref.Kind == event.ServiceAccount {
-		tracks = v.AllowedTo(event.AccountUser(entry.Ref.Namespace, entry.Ref.Name))
+		tracks = slices.Values(v.AllowedTo(event.AccountUser(entry.Ref.Namespace, entry.Ref.Name)))
 	}
-	for _, track := range tracks {
+	for track := range tracks {
 		// Tracks are ordered by user.
 		if opOf(entry) == facts.Created || len(users) > 0 && users[len(users)-1] == track.Key.User {
 			continue

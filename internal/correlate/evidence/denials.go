@@ -26,7 +26,7 @@ type Denials struct {
 
 // Denials lists the runs that go on, or lasted and ended after the horizon.
 func (v *View) Denials(horizon event.Time) Denials {
-	var lasting, brief []*Run
+	var standing, brief, ended []*Run
 	var limits []string
 	for _, track := range v.Refused() {
 		for _, r := range v.RunsOf(track) {
@@ -37,16 +37,28 @@ func (v *View) Denials(horizon event.Time) Denials {
 				}
 			case lacks == facts.Account && !v.placeUnborn(r):
 			case r.End != nil && r.End.Time < horizon && (!r.Quiet || r.Before == nil):
-			case r.Lasting:
-				lasting = append(lasting, r)
-			case r.End == nil, r.Recurs != nil && r == r.Recurs.Latest(), r.Before != nil && r.End.Time.Sub(r.Before.Time) >= v.Grace: // A proven loss may yet make it last.
+			case !r.Lasting && !v.mayLast(r):
+			case !v.mayStand(r):
+				ended = append(ended, r)
+			case r.Lasting || r.Before != nil:
+				standing = append(standing, r)
+			default:
 				brief = append(brief, r)
 			}
 		}
 	}
-	runs := slices.Concat(mostTelling(lasting, v.Capacity/4), mostTelling(brief, v.Capacity/20))
-	slices.SortFunc(runs, func(a, b *Run) int { return cmp.Or(a.Track.Key.Compare(b.Track.Key), a.First.Compare(b.First.Cite)) })
-	d := Denials{Limits: limits, Overflow: int64(len(lasting) + len(brief) - len(runs))}
+	runs := slices.Concat(v.mostTelling(standing, v.Capacity/2), v.mostTelling(brief, v.Capacity/20))
+	d := Denials{Limits: limits, Overflow: int64(len(standing) + len(brief) - len(runs))}
+	newest := newestEnded(ended, runs, v.Capacity/8)
+	if runs = append(runs, newest...); len(newest) < len(ended) {
+		d.Limits = append(d.Limits, OlderResolved)
+	}
+	slices.SortFunc(runs, func(a, b *Run) int {
+		if a.Track == b.Track {
+			return a.First.Compare(b.First.Cite)
+		}
+		return cmp.Or(a.Track.Key.Compare(b.Track.Key), a.First.Compare(b.First.Cite))
+	})
 	for _, r := range v.joinEchoes(runs) {
 		account, _ := event.AccountOf(r.User)
 		if pod := r.Refusal.Pod.Namespace; !r.Audited && r.User != "" && pod != "" && pod != account.Namespace {
@@ -63,15 +75,9 @@ func (v *View) Denials(horizon event.Time) Denials {
 	return d
 }
 
-func mostTelling(runs []*Run, most int) []*Run {
-	if len(runs) <= most {
-		return runs
-	}
-	slices.SortFunc(runs, func(a, b *Run) int {
-		return cmp.Or(TrueFirst(a.Track.Cited, b.Track.Cited), TrueFirst(a.End == nil, b.End == nil), TrueFirst(a.Before != nil, b.Before != nil),
-			a.First.Compare(b.First.Cite), a.Track.Key.Compare(b.Track.Key))
-	})
-	return runs[:most]
+// mayLast reports whether brief denials can be a finding all the same: they go on, they recur, or a proven loss outlasts them.
+func (v *View) mayLast(r *Run) bool {
+	return r.End == nil || r.Recurs != nil && r == r.Recurs.Latest() || r.Before != nil && r.End.Time.Sub(r.Before.Time) >= v.Grace
 }
 
 // TrueFirst compares for sorting.

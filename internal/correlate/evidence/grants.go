@@ -12,66 +12,6 @@ import (
 	"analyzerd/internal/rbac"
 )
 
-// useIndex finds tracks by user, and by the bindings and roles that allowed them.
-type useIndex struct {
-	byUser  map[string][]*facts.Track
-	byGrant map[event.Ref][]*facts.Track
-	refused []*facts.Track
-	reads   bool
-}
-
-func (v *View) indexUses() *useIndex {
-	index := &useIndex{byUser: map[string][]*facts.Track{}, byGrant: map[event.Ref][]*facts.Track{}}
-	for track := range v.Tracks() {
-		if track.Refused() {
-			index.refused = append(index.refused, track)
-		}
-		if len(track.Allowed) == 0 || track.Key.Admission {
-			continue
-		}
-		index.byUser[track.Key.User] = append(index.byUser[track.Key.User], track)
-		index.reads = index.reads || track.Key.Reads()
-		var last *event.Grant
-		for _, mark := range track.Allowed {
-			if mark.Grant != nil && mark.Grant != last {
-				last = mark.Grant
-				appendOnce(index.byGrant, last.Binding, track)
-				appendOnce(index.byGrant, last.Role, track)
-			}
-		}
-	}
-	return index
-}
-
-func appendOnce[K, V comparable](index map[K][]V, key K, value V) {
-	if list := index[key]; len(list) == 0 || list[len(list)-1] != value {
-		index[key] = append(list, value)
-	}
-}
-
-func compareTracks(a, b *facts.Track) int { return a.Key.Compare(b.Key) }
-
-// Refused lists the tracks that hold a denial, in no particular order.
-func (v *View) Refused() []*facts.Track { return v.uses().refused }
-
-// AllowedTo lists the tracks on which a user was ever allowed.
-func (v *View) AllowedTo(user string) []*facts.Track {
-	return sorted(v.uses().byUser[user], compareTracks)
-}
-
-// LogsReads reports whether the audit policy is shown to log reads that are allowed.
-func (v *View) LogsReads() bool { return v.uses().reads }
-
-// LogsReadsOf reports the same for one user.
-func (v *View) LogsReadsOf(user string) bool {
-	return slices.ContainsFunc(v.AllowedTo(user), func(t *facts.Track) bool { return t.Key.Reads() })
-}
-
-// AllowedBy lists the tracks on which a binding or a role ever allowed a request.
-func (v *View) AllowedBy(ref event.Ref) []*facts.Track {
-	return sorted(v.uses().byGrant[ref], compareTracks)
-}
-
 func (v *View) indexBindings() map[rbac.Key][]*facts.Life {
 	index := map[rbac.Key][]*facts.Life{}
 	for life := range v.Lives() {
@@ -98,10 +38,10 @@ func (v *View) BindingsOf(user string) []*facts.Life {
 
 // GrantsOf lists every grant that a user is known to have had: first from use, then from bodies.
 func (v *View) GrantsOf(user string) []event.Grant {
-	grants, known := v.grants[user]
-	if known {
-		return grants
-	}
+	return v.memo.grants.Of(user, func() []event.Grant { return v.grantsOf(user) })
+}
+
+func (v *View) grantsOf(user string) (grants []event.Grant) {
 	seen := map[[2]event.Ref]bool{}
 	add := func(grant event.Grant) {
 		if pair := [2]event.Ref{grant.Binding, grant.Role}; !seen[pair] {
@@ -118,7 +58,6 @@ func (v *View) GrantsOf(user string) []event.Grant {
 	for _, life := range v.BindingsOf(user) {
 		add(event.Grant{Binding: life.Ref, Role: life.Newest().Object.RoleRef})
 	}
-	v.grants[user] = grants
 	return grants
 }
 
@@ -138,8 +77,18 @@ func (v *View) Rebuild(ref event.Ref) *event.Object {
 	if body := v.Life(ref).Newest().Object; body != nil {
 		return &event.Object{Ref: ref, Labels: body.Labels, Rules: body.Rules, Aggregates: body.Aggregates, Subjects: body.Subjects, RoleRef: body.RoleRef}
 	}
-	binding, newest := &event.Object{Ref: ref}, event.Time(0)
-	for _, track := range v.AllowedBy(ref) {
+	if binding := v.memo.rebuilt.Of(ref, func() *event.Object { return v.rebuildFromUses(ref) }); binding != nil {
+		return new(*binding)
+	}
+	return nil
+}
+
+func (v *View) rebuildFromUses(ref event.Ref) *event.Object {
+	if !ref.Kind.IsBinding() {
+		return nil
+	}
+	binding, newest, named := &event.Object{Ref: ref}, event.Time(0), map[rbacv1.Subject]bool{}
+	for track := range v.AllowedBy(ref) {
 		for _, mark := range track.Allowed {
 			if mark.Grant == nil || mark.Grant.Binding != ref {
 				continue
@@ -148,8 +97,8 @@ func (v *View) Rebuild(ref event.Ref) *event.Object {
 			if mark.Grant.Group != "" {
 				subject = rbacv1.Subject{Kind: rbacv1.GroupKind, APIGroup: rbacv1.GroupName, Name: mark.Grant.Group}
 			}
-			if !slices.Contains(binding.Subjects, subject) {
-				binding.Subjects = append(binding.Subjects, subject)
+			if !named[subject] {
+				named[subject], binding.Subjects = true, append(binding.Subjects, subject)
 			}
 			if mark.Time >= newest {
 				binding.RoleRef, newest = mark.Grant.Role, mark.Time
@@ -190,9 +139,14 @@ func (v *View) RulesOf(role event.Ref) []rbacv1.PolicyRule {
 	if body := v.Life(role).Newest().Object; body != nil {
 		return body.Rules
 	}
-	rules := rbac.BuiltinPowers(role)
-	for _, track := range v.AllowedBy(role) {
-		rules = append(rules, track.Key.Rule())
-	}
-	return rules
+	return v.memo.rules.Of(role, func() []rbacv1.PolicyRule {
+		rules, seen := rbac.BuiltinPowers(role), map[event.Permission]bool{}
+		for _, u := range v.usesOf(role) {
+			p := u.permission()
+			if p.Namespace = ""; !seen[p] {
+				seen[p], rules = true, append(rules, p.Rule())
+			}
+		}
+		return slices.Clip(rules)
+	})
 }

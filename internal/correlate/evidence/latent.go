@@ -1,12 +1,14 @@
 package evidence
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"analyzerd/internal/correlate/facts"
 	"analyzerd/internal/correlate/tolerance"
 	"analyzerd/internal/event"
+	"analyzerd/internal/fair"
 	"analyzerd/internal/rbac"
 )
 
@@ -20,30 +22,52 @@ func (v *View) Unrefused() []*Run {
 	}
 	// The logs must be whole a little past a denial for anyone to be named.
 	asked := v.AuditClock.Add(-tolerance.SlowAnswer - tolerance.InFlight)
+	suspects := v.changedSinceUse(asked)
 	var runs []*Run
-	changed := map[*event.Grant]event.Time{}
-	for track := range v.Tracks() {
-		use := track.LastUse()
-		if use == nil || use.Grant == nil || use.Time >= asked || track.Key.Admission || track.StillRefused() {
-			continue
-		}
-		if changed[use.Grant] == 0 {
-			changed[use.Grant] = max(v.lastChange(use.Grant.Binding), v.lastChange(use.Grant.Role))
-		}
-		if changed[use.Grant] < use.Time.Add(-tolerance.CacheLag-tolerance.ClockSkew) {
-			continue
-		}
-		if lost := v.denied(RequestsOf(track)); lost != nil {
-			mark := &facts.Mark{Cite: use.Cite, Node: use.Node, Name: lost.Name, Refusal: &event.Logged{Denial: event.Denial{Cause: event.RBAC}}}
-			mark.Time = asked
-			runs = append(runs, &Run{
-				Period: Period{Start: asked, Last: asked}, Track: track, User: track.Key.User, Permission: track.Key.Permission,
-				First: mark, Latest: mark, Lost: mark, Before: use, Refusal: *mark.Refusal, Audited: true,
-			})
+	var counts []int
+	for _, uses := range suspects {
+		counts = append(counts, len(uses))
+	}
+	most := v.Capacity / 2
+	share := max(1, fair.Share(most, counts))
+	for _, user := range slices.Sorted(maps.Keys(suspects)) {
+		room := min(len(runs)+share, most)
+		for _, u := range sorted(suspects[user], compareUses) {
+			if len(runs) == room {
+				break
+			}
+			track := u.track()
+			if lost := v.denied(RequestsOf(track)); lost != nil {
+				runs = append(runs, unaskedRun(track, lost.Name, asked))
+			}
 		}
 	}
-	slices.SortFunc(runs, func(a, b *Run) int { return compareTracks(a.Track, b.Track) })
 	return runs
+}
+
+// changedSinceUse lists, by user, the tracks that are not refused and whose grant may have changed since it last allowed them.
+func (v *View) changedSinceUse(asked event.Time) map[string][]inUse {
+	suspects, changed := map[string][]inUse{}, Memo[*event.Grant, event.Time]{}
+	for u := range v.allInUse {
+		used, grant := u.last()
+		if grant == nil || used >= asked || u.full != nil && u.full.StillRefused() {
+			continue
+		}
+		if changed.Of(grant, func() event.Time { return max(v.lastChange(grant.Binding), v.lastChange(grant.Role)) }) >= used.Add(-tolerance.CacheLag-tolerance.ClockSkew) {
+			suspects[u.user()] = append(suspects[u.user()], u)
+		}
+	}
+	return suspects
+}
+
+func unaskedRun(track *facts.Track, name string, asked event.Time) *Run {
+	use := track.LastUse()
+	mark := &facts.Mark{Cite: use.Cite, Node: use.Node, Name: name, Refusal: &event.Logged{Denial: event.Denial{Cause: event.RBAC}}}
+	mark.Time = asked
+	return &Run{
+		Period: Period{Start: asked, Last: asked}, Track: track, User: track.Key.User, Permission: track.Key.Permission,
+		First: mark, Latest: mark, Lost: mark, Before: use, Refusal: *mark.Refusal, Audited: true,
+	}
 }
 
 // SeesRBAC reports whether a dump or a watch lists the cluster's bindings.

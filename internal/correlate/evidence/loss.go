@@ -75,12 +75,16 @@ func (v *View) formerGrants(r *Run) []Loss {
 		return []Loss{former(*r.Before.Grant, r.Before, r.Track)}
 	}
 	var grants []Loss
-	for _, track := range v.AllowedTo(r.User) {
-		// What a ClusterRoleBinding allowed in one namespace, it allowed in all.
-		here := track.Key.Permission
-		here.Namespace = r.Permission.Namespace
-		if use := facts.LastBefore(track.Allowed, r.Lost.Time); here == r.Permission && use != nil && use.Grant != nil && use.Grant.Binding.Kind == event.ClusterRoleBinding {
+	// What a ClusterRoleBinding allowed in one namespace, it allowed in all.
+	for _, track := range v.AllowedAnywhere(r.User, r.Permission) {
+		use := facts.LastBefore(track.Allowed, r.Lost.Time)
+		if use == nil || use.Grant == nil || use.Grant.Binding.Kind != event.ClusterRoleBinding {
+			continue
+		}
+		if at := slices.IndexFunc(grants, func(l Loss) bool { return l.Grant == *use.Grant }); at < 0 {
 			grants = append(grants, former(*use.Grant, use, track))
+		} else if use.Time > grants[at].LastUse.Time {
+			grants[at] = former(*use.Grant, use, track)
 		}
 	}
 	for _, grant := range v.GrantsOf(r.User) {
@@ -127,7 +131,13 @@ func (v *View) explain(r *Run, loss Loss) *Loss {
 
 // absenceBehind finds an absence that may have begun in the window or, if not timely, one that only a later dump shows.
 func (v *View) absenceBehind(ref event.Ref, r *Run, w window) (gone *Absence, timely bool) {
-	moments, _ := v.Moments(ref, Expected{Labels: v.Installers.Labels(ref), Forgotten: v.Forgotten.Sightings > 0})
+	moments := v.memo.moments.Of(ref, func() []Moment {
+		moments, _ := v.Moments(ref, Expected{Labels: v.Installers.Labels(ref), Forgotten: v.Forgotten.Sightings > 0})
+		if !slices.ContainsFunc(moments, func(m Moment) bool { return !m.Exists() }) {
+			return nil
+		}
+		return slices.Clone(moments)
+	})
 	span := w.on(elsewhere)
 	for _, a := range Absences(ref, moments, span.First, span.First) {
 		a.again = slices.DeleteFunc(a.again, func(c facts.Change) bool { return between(instant{}, askedAt(r.Latest)).precedes(&c) })

@@ -85,14 +85,11 @@ func (v *View) appendUses(moments []Moment, ref event.Ref) []Moment {
 	if !ref.Kind.IsRBAC() {
 		return moments
 	}
-	tracks := v.AllowedBy(ref)
-	tracks = tracks[:min(len(tracks), mostTracks)]
-	marks := 0
-	for _, track := range tracks {
-		marks += len(track.Allowed)
-	}
-	moments = slices.Grow(moments, marks)
-	for _, track := range tracks {
+	uses := v.usesOf(ref)
+	uses = uses[:min(len(uses), mostTracks)]
+	moments = slices.Grow(moments, 2*len(uses))
+	for _, u := range uses {
+		track := u.track()
 		for _, mark := range track.Allowed {
 			if mark.Grant != nil && (mark.Grant.Binding == ref || mark.Grant.Role == ref) {
 				moments = append(moments, Moment{Change: facts.Change{Cite: mark.Cite, Op: Used, Node: mark.Node, Writer: facts.Writer{User: track.Key.User}}})

@@ -33,7 +33,7 @@ func (v *View) Retired(track *facts.Track) bool {
 }
 
 // Users lists the subjects that were ever allowed a request.
-func (v *View) Users() []string { return slices.Sorted(maps.Keys(v.uses().byUser)) }
+func (v *View) Users() []string { return slices.Sorted(maps.Keys(v.byUser())) }
 
 // UnseenUse says why a permission may be in use without showing; nothing if the log shows all that was used in its time.
 func (v *View) UnseenUse() []string {
@@ -48,7 +48,7 @@ func (v *View) UnseenUse() []string {
 		reasons = append(reasons, "This is only a part of the cluster's audit log. Use the logs of all API servers together.")
 	}
 	if v.Forgotten.Uses > 0 {
-		reasons = append(reasons, "Some permissions in use were forgotten to bound memory. Use a larger --capacity.")
+		reasons = append(reasons, "Some permissions in use were forgotten to bound memory. Use a larger --memory-mib or --capacity.")
 	}
 	return reasons
 }
@@ -60,8 +60,7 @@ func (v *View) ClientRetired(c *facts.Client) bool {
 
 // MissedSince reports whether a request that a role or binding used to allow was refused at or after a time.
 func (v *View) MissedSince(ref event.Ref, t event.Time) bool {
-	return slices.ContainsFunc(v.AllowedBy(ref), func(track *facts.Track) bool {
-		denial := facts.LastBefore(track.Denied, event.AfterLogs)
-		return denial != nil && denial.Time >= t
+	return slices.ContainsFunc(v.usesOf(ref), func(u inUse) bool {
+		return u.full != nil && len(u.full.Denied) > 0 && u.full.Denied[len(u.full.Denied)-1].Time >= t
 	})
 }

@@ -20,15 +20,18 @@ type View struct {
 	Conditions
 	Clock, AuditClock, podClock event.Time
 
-	servers []*facts.Server
-	sweeps  func() map[event.Kind][]*facts.Sweep
-	objects func() map[place][]*facts.Life
-	naming  func() map[rbac.Key][]*facts.Life
-	uses    func() *useIndex
-	dumps   func() map[string]dump
-	clients func() *clientIndex
-	current func() *current
-	grants  map[string][]event.Grant
+	servers       []*facts.Server
+	sweeps        func() map[event.Kind][]*facts.Sweep
+	objects       func() map[event.Kind][]*facts.Life
+	naming        func() map[rbac.Key][]*facts.Life
+	uses          func() *useIndex
+	dumps         func() map[string]dump
+	clients       func() *clientIndex
+	current       func() *current
+	byUser        func() map[string][]inUse
+	refused       func() []*facts.Track
+	refusedByUser func() map[string][]*facts.Track
+	memo          memos
 }
 
 // Conditions is what only the caller knows when it asks for a judgement.
@@ -53,15 +56,20 @@ func New(store *facts.Store, conditions Conditions) *View {
 	coverage := &store.Coverage
 	v := &View{
 		Store: store, Conditions: conditions, Clock: coverage.Clock(), AuditClock: coverage.AuditClock(), podClock: coverage.PodClock(),
-		servers: apiServers(coverage), grants: map[string][]event.Grant{},
+		servers: apiServers(coverage),
 	}
 	v.sweeps = sync.OnceValue(func() map[event.Kind][]*facts.Sweep {
 		return groupBy(slices.Values(store.Sweeps()), func(s *facts.Sweep) event.Kind { return s.Kind })
 	})
-	v.objects = sync.OnceValue(func() map[place][]*facts.Life {
-		return groupBy(store.Lives(), func(l *facts.Life) place { return place{l.Ref.Kind, l.Ref.Namespace} })
+	v.objects = sync.OnceValue(func() map[event.Kind][]*facts.Life {
+		return groupBy(store.Lives(), func(l *facts.Life) event.Kind { return l.Ref.Kind })
 	})
 	v.naming, v.uses, v.dumps = sync.OnceValue(v.indexBindings), sync.OnceValue(v.indexUses), sync.OnceValue(v.indexDumps)
+	v.byUser = sync.OnceValue(func() map[string][]inUse { return groupBy(v.allInUse, inUse.user) })
+	v.refused = sync.OnceValue(v.listRefused)
+	v.refusedByUser = sync.OnceValue(func() map[string][]*facts.Track {
+		return groupBy(slices.Values(v.refused()), func(t *facts.Track) string { return t.Key.User })
+	})
 	v.clients, v.current = sync.OnceValue(v.indexClients), sync.OnceValue(v.indexCurrent)
 	return v
 }
@@ -106,19 +114,17 @@ type place struct {
 
 // LivesIn lists the known objects of a kind in a namespace, by name.
 func (v *View) LivesIn(kind event.Kind, namespace string) []*facts.Life {
-	return sortedLives(v.objects()[place{kind, namespace}])
+	return v.memo.livesIn.Of(kind, func() map[string][]*facts.Life {
+		byNamespace := groupBy(slices.Values(v.LivesOf(kind)), func(l *facts.Life) string { return l.Ref.Namespace })
+		for namespace, lives := range byNamespace {
+			byNamespace[namespace] = slices.Clip(sortedLives(lives))
+		}
+		return byNamespace
+	})[namespace]
 }
 
-// LivesOf lists the known objects of a kind, in no particular order.
-func (v *View) LivesOf(kind event.Kind) []*facts.Life {
-	var all []*facts.Life
-	for at, lives := range v.objects() {
-		if at.kind == kind {
-			all = append(all, lives...)
-		}
-	}
-	return all
-}
+// LivesOf lists the known objects of a kind, in no particular order. The list must not be changed.
+func (v *View) LivesOf(kind event.Kind) []*facts.Life { return v.objects()[kind] }
 
 // SweepsOf lists the deletecollections of a kind, by time.
 func (v *View) SweepsOf(kind event.Kind) []*facts.Sweep { return v.sweeps()[kind] }

@@ -54,7 +54,7 @@ func (s *Store) noteSighting(cite Cite, sighting *event.Sighting) {
 		s.liveOn(object.Ref).Rendered = &Version{Cite: cite, Object: object}
 		return
 	}
-	if s.needed[object.Ref] > 0 {
+	if s.needed.read[object.Ref] > 0 {
 		life := s.Life(object.Ref)
 		s.Urgent = s.Urgent || life == nil || life.Look == nil || sighting.Gone != (life.Look.Op == Gone) || object.Kind.HasBody()
 	}
@@ -111,8 +111,7 @@ func spanOf(first, last event.Time) Span {
 func (s *Store) source(e *event.Event, content event.Content) *Source {
 	source := s.sources.use(e.Place.Source)
 	if source == nil {
-		source = &Source{Name: e.Place.Source, Content: content}
-		s.sources.add(source.Name, source)
+		source = s.sources.add(e.Place.Source, Source{Name: e.Place.Source, Content: content})
 	}
 	if content == event.AuditLog {
 		source.Content, source.Node = content, e.Node

@@ -53,7 +53,7 @@ type RecentDenial struct {
 }
 
 // Clients yields every client, in no particular order.
-func (s *Store) Clients() iter.Seq[*Client] { return s.clients.all() }
+func (s *Store) Clients() iter.Seq[*Client] { return valuesOf(&s.clients) }
 
 // Client returns the record of a key, or nil. The key may be nil.
 func (s *Store) Client(key *ClientKey) *Client {
@@ -89,8 +89,7 @@ func (s *Store) clientOn(mark Mark, r *event.Request) *Client {
 	key := ClientKey{r.User, r.Agent, *r.Client}
 	client := s.clients.use(key.digest())
 	if client == nil {
-		client = &Client{Key: new(key), First: mark.Cite}
-		s.addClient(client)
+		client = s.addClient(Client{Key: new(key), First: mark.Cite})
 	}
 	if s.callers == nil || len(s.callers) >= mostCallers {
 		s.callers = map[*event.Client]*Client{}
@@ -99,23 +98,27 @@ func (s *Store) clientOn(mark Mark, r *event.Request) *Client {
 	return client
 }
 
-func (s *Store) addClient(client *Client) {
+func (s *Store) addClient(client Client) *Client {
 	if client.Key.Pod != "" {
-		s.clientPods[client.Key.PodRef()]++
+		s.clientPods.write()[client.Key.PodRef()]++
 	}
-	s.clients.add(client.Key.digest(), client)
+	return s.clients.add(client.Key.digest(), client)
 }
 
-func (s *Store) forgetClient(client *Client) {
-	s.callers = nil
-	pod := client.Key.PodRef()
-	if s.clientPods[pod]--; s.clientPods[pod] <= 0 {
-		delete(s.clientPods, pod)
+func (s *Store) forgetClient(_ digest, client *Client) {
+	if s.callers = nil; client.Key.Pod == "" {
+		return
+	}
+	pod, counts := client.Key.PodRef(), s.clientPods.write()
+	if counts[pod]--; counts[pod] <= 0 {
+		delete(counts, pod)
 	}
 }
+
+func (c *Client) detach() { c.Recent = slices.Clone(c.Recent) }
 
 // clientWorth keeps the client that a 401 may be from, since it makes no more requests.
-func (s *Store) clientWorth(client *Client) worth {
+func (s *Store) clientWorth(_ digest, client *Client) worth {
 	if s.admissions.peek(rejectionKey(client.Key).digest()) != nil {
 		return telling
 	}
@@ -133,15 +136,15 @@ func (s *Store) noteRejection(mark Mark, r *event.Request) {
 
 // noteAccepted ends a client's 401s.
 func (s *Store) noteAccepted(mark Mark, client *Client) {
-	if track := s.admissions.peek(rejectionKey(client.Key).digest()); track != nil {
+	if track := s.admissions.use(rejectionKey(client.Key).digest()); track != nil {
 		s.Urgent, mark.Name = s.Urgent || track.StillRefused(), ""
-		s.mark(track.own(), &track.Allowed, mark)
+		s.mark(track, &track.Allowed, mark)
 	}
 }
 
 func (s *Store) notePodDeletion(cite Cite, r *event.Request) {
 	deletes := r.Verb == "delete" && r.Subresource == "" || r.Subresource == "eviction"
-	if pod := (event.Ref{Kind: podKind, Namespace: r.Namespace, Name: r.Name}); deletes && r.Succeeded() && !r.DryRun && s.clientPods[pod] > 0 {
+	if pod := (event.Ref{Kind: podKind, Namespace: r.Namespace, Name: r.Name}); deletes && r.Succeeded() && !r.DryRun && s.clientPods.read[pod] > 0 {
 		s.noteChange(pod, Change{Cite: cite, Op: Deleted, Writer: Writer{r.User, r.Impersonator}}, nil)
 	}
 }
@@ -173,11 +176,11 @@ func (s *Store) noteAllowed(c *Client, t event.Time, r *event.Request) {
 		c.Started = max(c.Started, t)
 	}
 	c.Recent = slices.DeleteFunc(c.Recent, func(d RecentDenial) bool {
-		since, track := t.Sub(d.Time), s.tracksOf(&d.Key).peek(d.Key.digest())
+		since, track := t.Sub(d.Time), s.denialsOf(&d.Key).use(d.Key.digest())
 		if track == nil || since > tolerance.Opening {
 			return true
 		}
-		if mark := LastBefore(track.own().Denied, d.Time+1); mark != nil && mark.Time == d.Time {
+		if mark := LastBefore(track.Denied, d.Time+1); mark != nil && mark.Time == d.Time {
 			// A program that is about to exit still gives up its lease, or posts an event.
 			mark.WorkedOn = mark.WorkedOn || since > 0 && since < tolerance.Restart && !isRoutine(r.Resource)
 			mark.Opening = mark.Opening || c.starting(d.Time)
@@ -195,11 +198,11 @@ func isRoutine(resource string) bool {
 func (s *Store) noteWork(cite Cite, work *event.Work) {
 	for _, logged := range work.After {
 		key, _ := s.keyOf(&logged)
-		track := s.tracksOf(&key).peek(key.digest())
+		track := s.denialsOf(&key).use(key.digest())
 		if track == nil {
 			continue
 		}
-		for i := range slices.Backward(track.own().Logged) {
+		for i := range slices.Backward(track.Logged) {
 			if mark := &track.Logged[i]; mark.Time <= cite.Time && mark.Place.Source == cite.Place.Source && mark.Refusal.Pod == logged.Pod {
 				mark.WorkedOn = true
 				break

@@ -43,7 +43,7 @@ func (d *Document) note(version Version, reached []string) bool {
 	}
 	for _, milestone := range reached {
 		if first := Earlier(d.Milestones[milestone], version.Cite); first != d.Milestones[milestone] {
-			// A snapshot may share the map.
+			// A copy of the store may share the map.
 			milestones := map[string]Cite{}
 			maps.Copy(milestones, d.Milestones)
 			milestones[milestone], d.Milestones = first, milestones
@@ -94,16 +94,20 @@ func (s *Store) notePlan(version Version, reading Reading) {
 func (s *Store) count(needs []event.Ref, by int) {
 	s.needs += by * len(needs)
 	for _, ref := range needs {
-		if s.needed[ref] += by; s.needed[ref] == 0 {
-			delete(s.needed, ref)
+		needed := s.needed.write()
+		if needed[ref] += by; needed[ref] == 0 {
+			delete(needed, ref)
 		}
 	}
 }
 
 // PlansFull reports whether a new plan would be refused.
 func (s *Store) PlansFull() bool {
-	return len(s.plans) >= s.Capacity/10 || s.needs >= s.Capacity+s.Capacity/2
+	return len(s.plans) >= s.mostPlans() || s.needs >= s.mostNeeds()
 }
+
+func (s *Store) mostPlans() int { return s.Capacity / 10 }
+func (s *Store) mostNeeds() int { return s.Capacity + s.Capacity/2 }
 
 // Plans lists the plans by kind, namespace and name.
 func (s *Store) Plans() []*Plan {

@@ -94,11 +94,10 @@ type Life struct {
 	// Deleting cites the newest deletionTimestamp. It outlives the object that had it.
 	Deleting *Cite     `json:"deleting,omitempty"`
 	Document *Document `json:"document,omitempty"`
-	// Suspected says that denials followed its last use, and Cited that a finding rests on it.
+	// Suspected says that denials followed its last use.
 	Suspected bool `json:"suspected,omitempty"`
-	Cited     bool `json:"cited,omitempty"`
-
-	shared bool
+	// Cited says, in a saved record only, that it was pinned.
+	Cited bool `json:"cited,omitempty"`
 }
 
 // Version is a body and where it was seen.
@@ -211,19 +210,9 @@ func (l *Life) Newest() Version {
 	return newest
 }
 
-// share returns a copy for a snapshot. The lists are copied only if l changes again.
-func (l *Life) share() *Life {
-	l.shared = true
-	return new(*l)
-}
-
-// own must precede any change to the lists.
-func (l *Life) own() *Life {
-	if l.shared {
-		l.Changes, l.Trims, l.shared = slices.Clone(l.Changes), slices.Clone(l.Trims), false
-		if l.Document != nil {
-			l.Document = new(*l.Document)
-		}
+func (l *Life) detach() {
+	l.Changes, l.Trims = slices.Clone(l.Changes), slices.Clone(l.Trims)
+	if l.Document != nil {
+		l.Document = new(*l.Document)
 	}
-	return l
 }

@@ -23,7 +23,7 @@ func (l *Listing) Lacks(life *Life) bool {
 
 // Listing returns the newest listing that covers a kind in a namespace, or nil.
 func (s *Store) Listing(kind event.Kind, namespace string) *Listing {
-	everywhere, here := s.listings[listingKey{kind, ""}], s.listings[listingKey{kind, namespace}]
+	everywhere, here := s.listings.read[listingKey{kind, ""}], s.listings.read[listingKey{kind, namespace}]
 	if everywhere == nil || here != nil && here.Time > everywhere.Time {
 		return here
 	}
@@ -42,17 +42,17 @@ func (s *Store) noteListing(listing *Listing) {
 		return
 	}
 	key := listingKey{listing.Kind, listing.Namespace}
-	old := s.listings[key]
-	if old == nil && len(s.listings) >= s.Capacity || old != nil && old.Compare(listing.Cite) > 0 {
+	old := s.listings.read[key]
+	if old == nil && len(s.listings.read) >= s.Capacity || old != nil && old.Compare(listing.Cite) > 0 {
 		return
 	}
-	s.listings[key] = listing
+	s.listings.write()[key] = listing
 	s.Urgent = s.Urgent || old == nil || old.Since != listing.Since
 	if !listing.Time.Known() {
 		return
 	}
 	// The next listing replaces this one, so write down since when claimed objects are absent.
-	for ref := range s.needed {
+	for ref := range s.needed.read {
 		if ref.Kind != listing.Kind || listing.Namespace != "" && ref.Namespace != listing.Namespace {
 			continue
 		}

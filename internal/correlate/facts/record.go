@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
-
-	"analyzerd/internal/event"
 )
 
 // Record is one piece of a saved store. Exactly one of its pointers is set.
@@ -22,42 +21,63 @@ type Record struct {
 	Entry   *Entry   `json:"entry,omitempty"`
 }
 
-// Records copies the store, in the order in which Load takes it. The copy shares
-// only what never changes, so it can be encoded while the store moves on.
-func (s *Store) Records() []Record {
-	totals := s.Totals
-	totals.Coverage = s.Coverage.clone()
-	records := make([]Record, 0, 1+len(s.plans)+len(s.listings)+s.lives.len()+s.busyLives.len()+s.tracks.len()+s.admissions.len()+s.sweeps.len()+s.sources.len()+s.clients.len())
-	records = append(records, Record{Totals: &totals})
-	for _, plan := range s.Plans() {
-		records = append(records, Record{Plan: new(*plan)})
+// Len is the number of records that Save writes.
+func (s *Store) Len() int {
+	return 1 + len(s.plans) + len(s.listings.read) + s.lives.len() + s.busyLives.len() + s.idle.len() + s.active.len() + s.refused.len() +
+		s.admissions.len() + s.sweeps.len() + s.sources.len() + s.clients.len() + len(s.journal)
+}
+
+// Save gives write each record, in the order in which Load takes them, until that fails. Write must not keep a record.
+func (s *Store) Save(write func(*Record) error) (err error) {
+	var record Record
+	save := func(r Record) {
+		if record = r; err == nil {
+			err = write(&record)
+		}
 	}
-	for _, listing := range slices.SortedFunc(maps.Values(s.listings), func(a, b *Listing) int {
+	save(Record{Totals: &s.Totals})
+	for _, plan := range s.Plans() {
+		save(Record{Plan: plan})
+	}
+	for _, listing := range slices.SortedFunc(maps.Values(s.listings.read), func(a, b *Listing) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace))
 	}) {
-		records = append(records, Record{Listing: listing})
+		save(Record{Listing: listing})
 	}
-	for life := range s.Lives() {
-		records = append(records, Record{Life: life.share()})
+	var life Life
+	for _, lives := range [...]*table[digest, Life]{&s.lives, &s.busyLives} {
+		for id, l := range lives.oldestFirst() {
+			life = *l
+			life.Cited = s.Pins.has(id)
+			save(Record{Life: &life})
+		}
 	}
-	for track := range s.Tracks() {
-		records = append(records, Record{Track: track.share()})
+	var track Track
+	for id, t := range s.idle.oldestFirst() {
+		track = t.unpack()
+		track.Cited = s.Pins.has(id)
+		save(Record{Track: &track})
 	}
-	for sweep := range s.sweeps.all() {
-		records = append(records, Record{Sweep: new(*sweep)})
+	for _, tracks := range [...]*table[digest, Track]{&s.active, &s.refused, &s.admissions} {
+		for id, t := range tracks.oldestFirst() {
+			track = *t
+			track.Cited = s.Pins.has(id)
+			save(Record{Track: &track})
+		}
 	}
-	for source := range s.sources.all() {
-		records = append(records, Record{Source: new(*source)})
+	for _, sweep := range s.sweeps.oldestFirst() {
+		save(Record{Sweep: sweep})
 	}
-	for client := range s.Clients() {
-		saved := *client
-		saved.Recent = slices.Clone(client.Recent)
-		records = append(records, Record{Client: &saved})
+	for _, source := range s.sources.oldestFirst() {
+		save(Record{Source: source})
+	}
+	for _, client := range s.clients.oldestFirst() {
+		save(Record{Client: client})
 	}
 	for _, entry := range s.journal {
-		records = append(records, Record{Entry: entry})
+		save(Record{Entry: entry})
 	}
-	return records
+	return err
 }
 
 var errIncomplete = errors.New("a record lacks a part that it must have")
@@ -72,20 +92,22 @@ func (s *Store) Load(r Record) error {
 		s.plans[r.Plan.Ref()] = r.Plan
 		s.count(r.Plan.reading.Needs, +1)
 	case r.Listing != nil:
-		s.listings[listingKey{r.Listing.Kind, r.Listing.Namespace}] = r.Listing
+		s.listings.write()[listingKey{r.Listing.Kind, r.Listing.Namespace}] = r.Listing
 	case r.Life != nil && (r.Life.Document == nil || s.reads(r.Life.Document)):
-		s.livesOf(r.Life.Ref.Kind).add(refDigest(r.Life.Ref), r.Life)
+		if r.Life.Cited {
+			s.Pins.Object(r.Life.Ref)
+		}
+		s.livesOf(r.Life.Ref.Kind).add(refDigest(r.Life.Ref), *r.Life)
 	case r.Track != nil && !slices.ContainsFunc(slices.Concat(r.Track.Denied, r.Track.Logged), func(m Mark) bool { return m.Refusal == nil }):
-		shareGrants(r.Track.own().Allowed)
-		s.tracksOf(&r.Track.Key).add(r.Track.Key.digest(), r.Track)
+		s.loadTrack(r.Track)
 	case r.Sweep != nil:
-		s.addSweep(r.Sweep)
+		s.addSweep(*r.Sweep)
 	case r.Client != nil && r.Client.Key != nil:
-		s.addClient(r.Client)
+		s.addClient(*r.Client)
 	case r.Entry != nil:
 		s.addEntry(r.Entry)
 	case r.Source != nil:
-		s.sources.add(r.Source.Name, r.Source)
+		s.sources.add(r.Source.Name, *r.Source)
 	default:
 		return errIncomplete
 	}
@@ -114,19 +136,30 @@ func (s *Store) loadTotals(totals *Totals) error {
 	return nil
 }
 
-// shareGrants undoes the copies that decoding makes, which would double a track's size.
-func shareGrants(marks []Mark) {
-	var last *event.Grant
-	for i := range marks {
-		if i > 0 && marks[i].Place.Source == marks[i-1].Place.Source {
-			marks[i].Place.Source = marks[i-1].Place.Source
+// loadTrack undoes the copies that decoding makes, which would double a track's size.
+func (s *Store) loadTrack(track *Track) {
+	if track.Cited {
+		s.Pins.Track(track, true)
+	}
+	if track.Client != nil {
+		track.Client = s.pools.clients.of(*track.Client, s.Capacity)
+	}
+	for _, marks := range [...][]Mark{track.Allowed, track.Denied, track.Logged} {
+		for i := range marks {
+			m := &marks[i]
+			if m.Grant != nil {
+				m.Grant = s.pools.grants.of(*m.Grant, s.Capacity)
+			}
+			if i > 0 && reflect.DeepEqual(m.Refusal, marks[i-1].Refusal) {
+				m.Refusal = marks[i-1].Refusal
+			}
+			where := s.pools.settings.of(setting{source: m.Place.Source, node: m.Node}, s.Capacity)
+			m.Place.Source, m.Node = where.source, where.node
 		}
-		if i > 0 && marks[i].Node == marks[i-1].Node {
-			marks[i].Node = marks[i-1].Node
-		}
-		if sameGrant(last, marks[i].Grant) {
-			marks[i].Grant = last
-		}
-		last = marks[i].Grant
+	}
+	if track.Refused() || track.Key.Admission {
+		s.denialsOf(&track.Key).add(track.Key.digest(), *track)
+	} else {
+		s.active.add(track.Key.digest(), *track)
 	}
 }

@@ -41,7 +41,7 @@ func (s *Store) noteAnswer(cite Cite, node string, r *event.Request) {
 			// It is logged under the request that was never looked at.
 			key.Permission, mark.Name = denial.Permission, denial.Name
 		}
-		s.trackOn(&key).askedBy(client, mark.Time)
+		s.refusedOn(&key).askedBy(client, mark.Time)
 		s.refuse(key, client.await(key, mark), event.Logged{Denial: *denial}, true)
 		return
 	case authorized(r):
@@ -96,8 +96,8 @@ func (s *Store) admit(key TrackKey, mark Mark) {
 	}
 	// A create with a generated name is refused without a name, and stored with one.
 	if key.Name = ""; key.Verb == "create" && mark.Name != "" {
-		if nameless := s.admissions.peek(key.digest()); nameless != nil {
-			s.mark(nameless.own(), &nameless.Allowed, mark)
+		if nameless := s.admissions.use(key.digest()); nameless != nil {
+			s.mark(nameless, &nameless.Allowed, mark)
 		}
 	}
 }
@@ -151,7 +151,7 @@ func accountKey(denial *event.Denial) (TrackKey, bool) {
 }
 
 func (s *Store) refuse(key TrackKey, mark Mark, refusal event.Logged, audited bool) {
-	track := s.trackOn(&key)
+	track := s.refusedOn(&key)
 	s.Urgent = s.Urgent || !track.StillRefused() || mark.Time.Sub(track.lastRefusal()) > s.ResolveAfter
 	list := &track.Logged
 	if audited {
@@ -219,7 +219,7 @@ func (s *Store) noteObjectRequest(cite Cite, node string, r *event.Request) {
 	}
 	ref := info.Ref(r.Namespace, r.Name)
 	s.noteChange(ref, change, r.Object)
-	s.Urgent = s.Urgent || op != Touched && s.needed[ref] > 0
+	s.Urgent = s.Urgent || op != Touched && s.needed.read[ref] > 0
 }
 
 // opOf says what a request proves about its object; "" if nothing.

@@ -3,6 +3,7 @@ package facts
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -13,195 +14,206 @@ import (
 type Options struct {
 	Grace, ResolveAfter time.Duration
 	Subjects            event.Subjects
-	Capacity            int
+	Size
+	Read Reader
+}
+
+// Size bounds a Store.
+type Size struct {
+	// Capacity is the most objects. The caps on denials, plans and findings are fractions of it.
+	Capacity int
+	// Permissions is the most permissions in use.
+	Permissions int
 	// JournalSize is the most entries of the journal; 0 keeps none.
 	JournalSize int
-	Read        Reader
 }
 
 // Totals are the parts of a Store that are not tables.
 type Totals struct {
-	Coverage     Coverage  `json:"coverage"`
-	Forgotten    Forgotten `json:"forgotten,omitzero"`
-	Evictions    int64     `json:"evictions,omitempty"`
-	PlansRefused int64     `json:"plansRefused,omitempty"`
+	Coverage  Coverage  `json:"coverage"`
+	Forgotten Forgotten `json:"forgotten,omitzero"`
+	Evictions int64     `json:"evictions,omitempty"`
+	// Losses counts the evictions of records that were still of use.
+	Losses       int64 `json:"losses,omitempty"`
+	PlansRefused int64 `json:"plansRefused,omitempty"`
 	// JournalDropped is the time of the newest entry that the journal has let go.
 	JournalDropped event.Time `json:"journalDropped,omitempty"`
 	// Newest is the newest time that any event stated, strays included. It only ages records.
 	Newest event.Time `json:"newest,omitempty"`
 }
 
-// Store is everything that is known of one cluster. It is not safe for concurrent use.
+// Store is everything that is known of one cluster. It is not safe for concurrent use, but its Copy is apart from it.
 type Store struct {
 	Totals
 	Options
 	// Urgent is set by an event that is likely to begin or end a finding, and cleared by the reader.
 	Urgent bool
+	// Pins are replaced whole, and never changed once the store has been copied.
+	Pins Pins
 
 	// Busy kinds have a table of their own, so that they cannot push RBAC out.
-	lives, busyLives   *table[digest, Life]
-	tracks, admissions *table[digest, Track]
-	sweeps             *table[sweepKey, Sweep]
-	sources            *table[string, Source]
-	clients            *table[digest, Client]
+	lives, busyLives table[digest, Life]
+	// The track of a permission is refused if it holds a denial, and else active or idle.
+	active, refused, admissions table[digest, Track]
+	idle                        table[digest, IdleTrack]
+	sweeps                      table[sweepKey, Sweep]
+	sources                     table[string, Source]
+	clients                     table[digest, Client]
+	pools                       pools
 	// callers spares most requests the digest of their client: a decoder gives a caller that repeats the same pointer.
 	callers map[*event.Client]*Client
 	// clientPods counts the clients in each pod.
-	clientPods map[event.Ref]int
+	clientPods sharedMap[event.Ref, int]
 	journal    []*Entry
-	listings   map[listingKey]*Listing
+	listings   sharedMap[listingKey, *Listing]
 	plans      map[event.Ref]*Plan
 	// needed counts, for each object, the plans that rest on it; needs is their sum.
-	needed map[event.Ref]int
+	needed sharedMap[event.Ref, int]
 	needs  int
+	// expired is the horizon up to which what is gone has been dropped.
+	expired event.Time
 }
 
 // New returns an empty store.
 func New(options Options) *Store {
-	s := &Store{
-		Totals:   Totals{Coverage: newCoverage()},
-		Options:  options,
-		listings: map[listingKey]*Listing{}, plans: map[event.Ref]*Plan{}, needed: map[event.Ref]int{}, clientPods: map[event.Ref]int{},
-	}
-	s.lives = newTable[digest](s.Capacity, s.lifeWorth, s.forgetLife)
-	s.busyLives = newTable[digest](s.Capacity/4, s.lifeWorth, s.forgetLife)
-	s.tracks = newTable[digest](s.Capacity, s.trackWorth, s.forgetTrack)
-	s.admissions = newTable[digest](s.Capacity/10, s.trackWorth, s.forgetTrack)
-	s.sweeps = newTable[sweepKey](s.Capacity/10, sweepWorth, s.forgetSweep)
-	s.clients = newTable[digest](s.Capacity/2, s.clientWorth, s.forgetClient)
-	s.sources = newTable[string](mostSources, sourceWorth, func(*Source) {})
+	s := &Store{Totals: Totals{Coverage: newCoverage()}, Options: options, Pins: Pins{}, plans: map[event.Ref]*Plan{}}
+	s.lives = table[digest, Life]{worth: s.lifeWorth, evicted: s.forgetLife, detach: (*Life).detach}
+	s.busyLives = s.lives
+	s.active = table[digest, Track]{worth: func(digest, *Track) worth { return expendable }, evicted: s.shelve, detach: (*Track).detach}
+	s.refused = table[digest, Track]{worth: s.trackWorth, evicted: s.forgetTrack, detach: (*Track).detach}
+	s.admissions = s.refused
+	s.idle = table[digest, IdleTrack]{worth: s.idleWorth, evicted: s.forgetIdle}
+	s.sweeps = table[sweepKey, Sweep]{worth: sweepWorth, evicted: s.forgetSweep}
+	s.clients = table[digest, Client]{worth: s.clientWorth, evicted: s.forgetClient, detach: (*Client).detach}
+	s.sources = table[string, Source]{worth: sourceWorth, evicted: func(string, *Source) {}}
+	s.Resize(options.Size)
 	return s
 }
 
-func (s *Store) lifeWorth(life *Life) worth {
-	switch {
-	case life.Cited || s.needed[life.Ref] > 0:
-		return vital
-	case life.Suspected:
-		return telling
-	case life.Look != nil && life.Look.Op == Sighted:
-		return useful
-	}
-	return expendable
+// mostActive tracks hold all that a busy cluster asks for within seconds.
+const mostActive = 4096
+
+// Resize changes the bounds. What is past them goes as new records come.
+func (s *Store) Resize(size Size) {
+	s.Size = size
+	s.lives.resize(size.Capacity)
+	s.busyLives.resize(size.Capacity / 4)
+	s.active.resize(min(mostActive, size.Permissions/8))
+	s.idle.resize(size.Permissions)
+	s.refused.resize(size.Capacity * 3 / 4)
+	s.admissions.resize(size.Capacity / 10)
+	s.sweeps.resize(size.Capacity / 10)
+	s.clients.resize(size.Capacity / 2)
+	s.sources.resize(mostSources)
 }
 
-func (s *Store) trackWorth(track *Track) worth {
-	lasts := func(marks []Mark) bool { return len(marks) > 1 && lastTime(marks).Sub(marks[0].Time) >= s.Grace }
-	account, _ := event.AccountOf(track.Key.User)
-	switch {
-	case track.Cited:
-		return vital
-	case lasts(track.Denied) || lasts(track.Logged):
-		return telling
-	case track.Refused() && s.Newest.Sub(track.lastRefusal()) < s.ResolveAfter, !track.Key.Admission && s.needed[account] > 0:
-		return useful
-	}
-	return expendable
+// Fullness is the share of its room that the fullest of the large tables takes.
+func (s *Store) Fullness() float64 {
+	share := func(records, size int) float64 { return float64(records) / float64(size) }
+	return max(share(s.lives.len(), s.lives.size), share(s.idle.len()+s.active.len(), s.idle.size), share(s.refused.len(), s.refused.size),
+		share(s.clients.len(), s.clients.size), share(len(s.plans), s.mostPlans()), share(s.needs, s.mostNeeds()))
 }
 
-func sweepWorth(sweep *Sweep) worth {
-	if sweep.Kind.IsRBAC() {
-		return telling
+// Copy returns a store with the same facts, which another goroutine may use. The two share each record until one changes it.
+func (s *Store) Copy() *Store {
+	c := New(s.Options)
+	c.Totals, c.Pins, c.needs, c.expired = s.Totals, s.Pins, s.needs, s.expired
+	c.Coverage, c.journal, s.callers = s.Coverage.clone(), slices.Clone(s.journal), nil
+	c.clientPods, c.listings, c.needed = s.clientPods.share(), s.listings.share(), s.needed.share()
+	c.plans = maps.Clone(s.plans)
+	for ref, plan := range s.plans {
+		c.plans[ref] = new(*plan)
 	}
-	return expendable
-}
-
-func sourceWorth(source *Source) worth {
-	if source.Content != event.PodLog || source.Broken != nil {
-		return telling
-	}
-	return expendable
+	s.lives.shareWith(&c.lives)
+	s.busyLives.shareWith(&c.busyLives)
+	s.active.shareWith(&c.active)
+	s.idle.shareWith(&c.idle)
+	s.refused.shareWith(&c.refused)
+	s.admissions.shareWith(&c.admissions)
+	s.sweeps.shareWith(&c.sweeps)
+	s.clients.shareWith(&c.clients)
+	s.sources.shareWith(&c.sources)
+	return c
 }
 
 func (s *Store) livesOf(kind event.Kind) *table[digest, Life] {
 	if kind.HasBody() || kind == event.Namespace {
-		return s.lives
+		return &s.lives
 	}
-	return s.busyLives
+	return &s.busyLives
 }
 
-// liveOn returns the record of an object, new if need be, as recently used.
+// liveOn returns the record of an object, new if need be, to be changed.
 func (s *Store) liveOn(ref event.Ref) *Life {
 	lives, id := s.livesOf(ref.Kind), refDigest(ref)
 	life := lives.use(id)
 	if life == nil {
-		life = lives.vacant()
-		*life = Life{Ref: ref, Changes: emptied(life.Changes, life.shared)}
-		if ref.Kind.IsRBAC() {
-			life.Evicted = s.Forgotten.Grants
+		evicted := s.Forgotten.Grants
+		if life = lives.add(id, Life{Ref: ref}); ref.Kind.IsRBAC() {
+			life.Evicted = evicted
 		}
-		lives.add(id, life)
 	}
-	return life.own()
+	return life
 }
 
-func (s *Store) tracksOf(key *TrackKey) *table[digest, Track] {
+// denialsOf returns the table that has a key's track once that holds a denial.
+func (s *Store) denialsOf(key *TrackKey) *table[digest, Track] {
 	if key.Admission {
-		return s.admissions
+		return &s.admissions
 	}
-	return s.tracks
+	return &s.refused
 }
 
+// trackOn returns the track of a request that went through, new if need be, to be changed.
 func (s *Store) trackOn(key *TrackKey) *Track {
-	tracks, id := s.tracksOf(key), key.digest()
-	track := tracks.use(id)
-	if track == nil {
-		track = tracks.vacant()
-		*track = Track{Key: *key, Allowed: emptied(track.Allowed, track.shared)}
-		tracks.add(id, track)
+	if key.Admission {
+		return s.refusedOn(key)
 	}
-	return track.own()
+	id := key.digest()
+	if track := s.active.use(id); track != nil {
+		return track
+	}
+	if track := s.refused.use(id); track != nil {
+		return track
+	}
+	return s.active.add(id, s.wake(id, key))
+}
+
+// refusedOn is trackOn for a denial.
+func (s *Store) refusedOn(key *TrackKey) *Track {
+	tracks, id := s.denialsOf(key), key.digest()
+	if track := tracks.use(id); track != nil {
+		return track
+	}
+	if key.Admission {
+		return tracks.add(id, Track{Key: *key})
+	}
+	if track := s.active.use(id); track != nil {
+		s.active.remove(id)
+		return tracks.add(id, *track)
+	}
+	return tracks.add(id, s.wake(id, key))
+}
+
+func (s *Store) wake(id digest, key *TrackKey) Track {
+	idle := s.idle.peek(id)
+	if idle == nil {
+		return Track{Key: *key}
+	}
+	s.idle.remove(id)
+	return idle.unpack()
 }
 
 // Life returns what is known of an object, or nil.
 func (s *Store) Life(ref event.Ref) *Life { return s.livesOf(ref.Kind).peek(refDigest(ref)) }
 
 // Lives yields every object's record, in no particular order.
-func (s *Store) Lives() iter.Seq[*Life] { return both(s.lives.all(), s.busyLives.all()) }
+func (s *Store) Lives() iter.Seq[*Life] { return valuesOf(&s.lives, &s.busyLives) }
 
-// Tracks yields every track, in no particular order.
-func (s *Store) Tracks() iter.Seq[*Track] { return both(s.tracks.all(), s.admissions.all()) }
+// Tracks yields the tracks that are not idle, in no particular order.
+func (s *Store) Tracks() iter.Seq[*Track] { return valuesOf(&s.active, &s.refused, &s.admissions) }
 
 // Sources lists the most recent sources by name.
 func (s *Store) Sources() []*Source {
-	return slices.SortedFunc(s.sources.all(), func(a, b *Source) int { return cmp.Compare(a.Name, b.Name) })
-}
-
-// Pin keeps these records, and no others, from being evicted.
-func (s *Store) Pin(objects []event.Ref, tracks []*Track) {
-	for life := range s.Lives() {
-		life.Cited = false
-	}
-	for track := range s.Tracks() {
-		track.Cited = false
-	}
-	for _, ref := range objects {
-		if life := s.Life(ref); life != nil {
-			life.Cited = true
-		}
-	}
-	for _, track := range tracks {
-		track.Cited = true
-	}
-}
-
-// ForgetDenials drops the denials of the tracks that have had none since a time.
-func (s *Store) ForgetDenials(before event.Time) {
-	for track := range s.Tracks() {
-		if track.lastRefusal() < before {
-			track.Denied, track.Logged = nil, nil
-		}
-	}
-}
-
-func both[V any](first, second iter.Seq[V]) iter.Seq[V] {
-	return func(yield func(V) bool) {
-		for _, seq := range [...]iter.Seq[V]{first, second} {
-			for value := range seq {
-				if !yield(value) {
-					return
-				}
-			}
-		}
-	}
+	return slices.SortedFunc(valuesOf(&s.sources), func(a, b *Source) int { return cmp.Compare(a.Name, b.Name) })
 }

@@ -26,7 +26,7 @@ type Sweep struct {
 // Selects returns the parsed Selector, or nil if it cannot be parsed.
 func (s *Sweep) Selects() labels.Selector { return s.selector }
 
-func (s *Store) addSweep(sweep *Sweep) {
+func (s *Store) addSweep(sweep Sweep) {
 	if selector, err := labels.Parse(sweep.Selector); err == nil {
 		sweep.selector = selector
 	}
@@ -62,7 +62,7 @@ func (s *Store) noteSweep(change Change, kind event.Kind, request *event.Request
 	if !collection.Listed {
 		s.journalize(event.RefTo(kind, request.Namespace, ""), nil, change)
 	}
-	s.addSweep(&Sweep{
+	s.addSweep(Sweep{
 		Change: change, Kind: kind, Namespace: event.RefTo(kind, request.Namespace, "").Namespace,
 		Selector: collection.LabelSelector, Listed: collection.Listed, ByField: collection.FieldSelector != "",
 	})
@@ -70,5 +70,5 @@ func (s *Store) noteSweep(change Change, kind event.Kind, request *event.Request
 
 // Sweeps lists the sweeps by time.
 func (s *Store) Sweeps() []*Sweep {
-	return slices.SortedFunc(s.sweeps.all(), func(a, b *Sweep) int { return cmp.Or(a.Compare(b.Cite), cmp.Compare(a.Kind, b.Kind)) })
+	return slices.SortedFunc(valuesOf(&s.sweeps), func(a, b *Sweep) int { return cmp.Or(a.Compare(b.Cite), cmp.Compare(a.Kind, b.Kind)) })
 }

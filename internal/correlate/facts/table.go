@@ -1,123 +1,187 @@
 package facts
 
 import (
+	"cmp"
 	"iter"
-
-	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"maps"
+	"slices"
 )
 
 // worth says how hard a table holds on to a record that has not been used lately.
 type worth int
 
 const (
-	expendable worth = iota
-	// useful records may fill half of the room for pinned ones.
+	// spent records are of something that is gone.
+	spent worth = iota
+	expendable
 	useful
-	// telling records may fill all of it.
+	// telling records are kept oldest first, so that a flood of them pushes out no earlier one.
 	telling
 	// vital records are never evicted; the caps on findings and claims bound them.
 	vital
 )
 
-// table is an LRU cache that pins, rather than evicts, the records that verdicts rest on.
+// sharedMap is a map that several stores may read. Whichever writes to it copies it first.
+type sharedMap[K comparable, V any] struct {
+	read   map[K]V
+	shared bool
+}
+
+func (m *sharedMap[K, V]) write() map[K]V {
+	if m.read == nil {
+		m.read = map[K]V{}
+	} else if m.shared {
+		m.read = maps.Clone(m.read)
+	}
+	m.shared = false
+	return m.read
+}
+
+func (m *sharedMap[K, V]) share() sharedMap[K, V] {
+	m.shared = true
+	return *m
+}
+
+type slot[V any] struct {
+	used  uint64
+	value V
+}
+
+// table holds a bounded number of records. The recently used half always stays, and of the rest the worthiest.
 type table[K comparable, V any] struct {
-	recent  *simplelru.LRU[K, *V]
-	pinned  map[K]*V
-	room    int
-	refused int
-	worth   func(*V) worth
-	evicted func(*V)
-	// spare is the record that was evicted last. Using it again spares the collector most of its work.
-	spare *V
+	slots sharedMap[K, *slot[V]]
+	// clock counts uses. A record last used by sharedAt may be another store's too, and is copied before it changes.
+	clock, sharedAt uint64
+	size, evictAt   int
+
+	worth   func(K, *V) worth
+	evicted func(K, *V)
+	// detach gives a copied record its own lists. It may be nil.
+	detach func(*V)
 }
 
-func newTable[K comparable, V any](size int, worth func(*V) worth, evicted func(*V)) *table[K, V] {
-	t := &table[K, V]{pinned: map[K]*V{}, room: size / 2, worth: worth, evicted: evicted}
-	t.recent, _ = simplelru.NewLRU(max(size, 1), t.pinOrEvict) // It fails only for a size below 1.
-	return t
-}
-
-func (t *table[K, V]) pinOrEvict(key K, value *V) {
-	w := t.worth(value)
-	if w == vital || w == telling && len(t.pinned) < t.room || w == useful && len(t.pinned) < t.room/2 {
-		t.pinned[key] = value
-		return
-	}
-	t.evicted(value)
-	t.spare = value
-	if w != expendable {
-		// Looking for room is a full scan, so it is paid for by many refusals.
-		if t.refused++; t.refused > max(t.room, len(t.pinned))/4 {
-			t.release()
-		}
+// resize takes effect with the next record that is added.
+func (t *table[K, V]) resize(size int) {
+	// A caller may hold the last two records that it used.
+	if size = max(size, 4); size != t.size {
+		t.size, t.evictAt = size, size+size/8
 	}
 }
 
-// release evicts the pinned records that nothing rests on any more.
-func (t *table[K, V]) release() {
-	t.refused = 0
-	for key, value := range t.pinned {
-		if t.worth(value) == expendable {
-			delete(t.pinned, key)
-			t.evicted(value)
-		}
-	}
+// shareWith gives another table the same records. Neither sees the other's later changes.
+func (t *table[K, V]) shareWith(other *table[K, V]) {
+	t.sharedAt = t.clock
+	other.slots, other.clock, other.sharedAt, other.evictAt = t.slots.share(), t.clock, t.clock, t.evictAt
 }
 
-// use returns a record, or nil, and counts it as recently used.
+// use returns a record that may be changed, or nil.
 func (t *table[K, V]) use(key K) *V {
-	if value, ok := t.recent.Get(key); ok {
-		return value
-	}
-	value := t.pinned[key]
-	if value != nil {
-		delete(t.pinned, key)
-		t.recent.Add(key, value)
-	}
-	return value
-}
-
-// peek returns a record, or nil, and changes nothing.
-func (t *table[K, V]) peek(key K) *V {
-	if value, ok := t.recent.Peek(key); ok {
-		return value
-	}
-	return t.pinned[key]
-}
-
-// vacant returns a record to overwrite and add.
-func (t *table[K, V]) vacant() *V {
-	value := t.spare
-	if t.spare = nil; value == nil {
-		return new(V)
-	}
-	return value
-}
-
-// emptied returns the memory of a vacant record's list, unless a snapshot has it or it is more than most records need.
-func emptied[T Mark | Change](list []T, shared bool) []T {
-	if shared || cap(list) > 4 {
+	s := t.slots.read[key]
+	if s == nil {
 		return nil
 	}
-	clear(list)
-	return list[:0]
+	if s.used <= t.sharedAt {
+		s = new(*s)
+		if t.slots.write()[key] = s; t.detach != nil {
+			t.detach(&s.value)
+		}
+	}
+	t.clock++
+	s.used = t.clock
+	return &s.value
 }
 
-func (t *table[K, V]) len() int { return t.recent.Len() + len(t.pinned) }
+// peek returns a record that must not be changed, or nil.
+func (t *table[K, V]) peek(key K) *V {
+	if s := t.slots.read[key]; s != nil {
+		return &s.value
+	}
+	return nil
+}
 
-func (t *table[K, V]) add(key K, value *V) { t.recent.Add(key, value) }
+// add takes a record over, and returns it as use would.
+func (t *table[K, V]) add(key K, value V) *V {
+	t.clock++
+	s := &slot[V]{t.clock, value}
+	if t.slots.write()[key] = s; t.len() > t.evictAt {
+		t.evict()
+	}
+	return &s.value
+}
 
-// all yields the pinned records, then the others from least to most recently used.
-func (t *table[K, V]) all() iter.Seq[*V] {
-	return func(yield func(*V) bool) {
-		for _, value := range t.pinned {
-			if !yield(value) {
+func (t *table[K, V]) remove(key K) { delete(t.slots.write(), key) }
+
+func (t *table[K, V]) len() int { return len(t.slots.read) }
+
+type ranked[K comparable] struct {
+	key   K
+	used  uint64
+	worth worth
+}
+
+// byAge lists the keys from the least to the most recently used.
+func (t *table[K, V]) byAge() []ranked[K] {
+	all := make([]ranked[K], 0, t.len())
+	for key, s := range t.slots.read {
+		all = append(all, ranked[K]{key: key, used: s.used})
+	}
+	slices.SortFunc(all, func(a, b ranked[K]) int { return cmp.Compare(a.used, b.used) })
+	return all
+}
+
+// evict makes room for an eighth of the table at once, which pays for looking at all of it.
+func (t *table[K, V]) evict() {
+	old, excess := t.byAge()[:t.len()-t.size/2], t.len()-t.size
+	for i := range old {
+		if old[i].worth = t.worth(old[i].key, t.peek(old[i].key)); old[i].worth == vital {
+			excess--
+		}
+	}
+	for w := spent; w < vital; w++ {
+		if w == telling {
+			slices.Reverse(old)
+		}
+		for i := 0; i < len(old) && excess > 0; i++ {
+			if old[i].worth == w {
+				value := t.peek(old[i].key)
+				t.remove(old[i].key)
+				t.evicted(old[i].key, value)
+				excess--
+			}
+		}
+	}
+	t.evictAt = max(t.len(), t.size) + t.size/8
+}
+
+// all yields the records in no particular order. They must not be changed.
+func (t *table[K, V]) all() iter.Seq2[K, *V] {
+	return func(yield func(K, *V) bool) {
+		for key, s := range t.slots.read {
+			if !yield(key, &s.value) {
 				return
 			}
 		}
-		for _, value := range t.recent.Values() {
-			if !yield(value) {
+	}
+}
+
+// oldestFirst is all in the order in which a table would take them to be the same.
+func (t *table[K, V]) oldestFirst() iter.Seq2[K, *V] {
+	return func(yield func(K, *V) bool) {
+		for _, r := range t.byAge() {
+			if !yield(r.key, t.peek(r.key)) {
 				return
+			}
+		}
+	}
+}
+
+func valuesOf[K comparable, V any](tables ...*table[K, V]) iter.Seq[*V] {
+	return func(yield func(*V) bool) {
+		for _, t := range tables {
+			for _, s := range t.slots.read {
+				if !yield(&s.value) {
+					return
+				}
 			}
 		}
 	}

@@ -34,7 +34,10 @@ const (
 
 // Compare gives keys a fixed order.
 func (k TrackKey) Compare(l TrackKey) int {
-	return cmp.Or(cmp.Compare(k.User, l.User), cmp.Compare(k.Pod, l.Pod), ComparePermissions(k.Permission, l.Permission), cmp.Compare(k.Name, l.Name), cmp.Compare(k.Lacks, l.Lacks))
+	if k.User != l.User {
+		return cmp.Compare(k.User, l.User)
+	}
+	return cmp.Or(cmp.Compare(k.Pod, l.Pod), ComparePermissions(k.Permission, l.Permission), cmp.Compare(k.Name, l.Name), cmp.Compare(k.Lacks, l.Lacks))
 }
 
 // ComparePermissions gives permissions a fixed order.
@@ -73,10 +76,8 @@ type Track struct {
 	MoreNames bool `json:"moreNames,omitempty"`
 	// Client made the newest request, if the log tells.
 	Client *ClientKey `json:"client,omitempty"`
-	// Cited says that a finding rests on this record.
+	// Cited says, in a saved record only, that it was pinned.
 	Cited bool `json:"cited,omitempty"`
-
-	shared bool
 }
 
 // Refused reports whether the track holds any denial.
@@ -216,17 +217,8 @@ func anyBetween(marks []Mark, from, to event.Time) bool {
 	return false
 }
 
-// share and own work as those of a Life.
-func (t *Track) share() *Track {
-	t.shared = true
-	return new(*t)
-}
-
-func (t *Track) own() *Track {
-	if t.shared {
-		t.Allowed, t.Denied, t.Logged, t.shared = slices.Clone(t.Allowed), slices.Clone(t.Denied), slices.Clone(t.Logged), false
-	}
-	return t
+func (t *Track) detach() {
+	t.Allowed, t.Denied, t.Logged = slices.Clone(t.Allowed), slices.Clone(t.Denied), slices.Clone(t.Logged)
 }
 
 // LastBefore returns the last of the marks before a time, or nil.
@@ -273,6 +265,6 @@ func (t *Track) noteName(name string) {
 	case len(names) >= mostNames:
 		t.Names, t.MoreNames = names, true
 	default:
-		t.Names = append(slices.Clip(names), name) // A snapshot may share the old list.
+		t.Names = append(slices.Clip(names), name) // A copy of the store may share the old list.
 	}
 }

@@ -28,14 +28,13 @@ type Result struct {
 	Limits   []string
 	// Overflow counts the findings past the cap.
 	Overflow int64
-	// Objects and Tracks must not be evicted: findings that have opened rest on them.
-	Objects []event.Ref
-	Tracks  []*facts.Track
+	// Pins are the records on which the findings that have opened rest.
+	Pins facts.Pins
 }
 
 // Gather groups symptoms by cause, and remembers the ids that it gives out.
 func (m *Memory) Gather(cluster string, v *evidence.View, symptoms []*symptom.Symptom) Result {
-	var result Result
+	result := Result{Pins: facts.Pins{}}
 	episodes := slices.DeleteFunc(episodesOf(symptoms), func(e *episode) bool { return e.end != nil && e.end.Time < m.Horizon })
 	m.Ledger.match(episodes)
 	// A backlog may hold what undoes a loss.
@@ -45,11 +44,7 @@ func (m *Memory) Gather(cluster string, v *evidence.View, symptoms []*symptom.Sy
 			e.state = verdict.Pending
 		}
 	}
-	if most := v.Capacity / 10; len(episodes) > most {
-		slices.SortStableFunc(episodes, compareWorth)
-		episodes, result.Overflow = episodes[:most], int64(len(episodes)-most)
-		slices.SortStableFunc(episodes, func(a, b *episode) int { return cmp.Compare(a.start, b.start) })
-	}
+	episodes = result.bound(episodes, v.Capacity)
 	m.Ledger = m.Ledger.number(cluster, v, episodes)
 	result.Findings = make([]verdict.Finding, len(episodes))
 	for i, e := range episodes {
@@ -59,7 +54,7 @@ func (m *Memory) Gather(cluster string, v *evidence.View, symptoms []*symptom.Sy
 				result.Limits = append(result.Limits, s.Limits...)
 			}
 			if e.state != verdict.Pending {
-				result.pin(s)
+				result.pin(s, e.state != verdict.Resolved)
 			}
 		}
 	}
@@ -67,17 +62,45 @@ func (m *Memory) Gather(cluster string, v *evidence.View, symptoms []*symptom.Sy
 	return result
 }
 
-func compareWorth(a, b *episode) int {
-	first, lost := evidence.TrueFirst, func(e *episode) bool { return e.symptoms[0].Key.Kind != verdict.MissingPermission }
-	return cmp.Or(first(a.wasOpen(), b.wasOpen()), first(a.state == verdict.Open, b.state == verdict.Open),
-		first(lost(a), lost(b)), first(a.state == verdict.Resolved, b.state == verdict.Resolved))
+// bound caps the resolved episodes apart from the others, which they must not crowd out.
+func (r *Result) bound(episodes []*episode, capacity int) []*episode {
+	var standing, resolved []*episode
+	for _, e := range episodes {
+		// One that has just resolved is told once more, so that whoever heard of its opening hears that too.
+		if e.state == verdict.Resolved && !e.wasOpen() {
+			resolved = append(resolved, e)
+		} else {
+			standing = append(standing, e)
+		}
+	}
+	if len(standing) <= capacity/10 && len(resolved) <= capacity/20 {
+		return episodes
+	}
+	slices.SortStableFunc(standing, compareWorth)
+	slices.SortStableFunc(resolved, func(a, b *episode) int { return cmp.Compare(b.end.Time, a.end.Time) })
+	if r.Overflow = int64(max(0, len(standing)-capacity/10)); len(resolved) > capacity/20 {
+		r.Limits = append(r.Limits, evidence.OlderResolved)
+	}
+	kept := slices.Concat(standing[:min(len(standing), capacity/10)], resolved[:min(len(resolved), capacity/20)])
+	slices.SortStableFunc(kept, func(a, b *episode) int { return cmp.Compare(a.start, b.start) })
+	return kept
 }
 
-func (r *Result) pin(s *symptom.Symptom) {
+func compareWorth(a, b *episode) int {
+	first, lost := evidence.TrueFirst, func(e *episode) bool { return e.symptoms[0].Key.Kind != verdict.MissingPermission }
+	return cmp.Or(first(a.wasOpen(), b.wasOpen()), first(a.state == verdict.Open, b.state == verdict.Open), first(lost(a), lost(b)))
+}
+
+func (r *Result) pin(s *symptom.Symptom, stands bool) {
 	account, _ := event.AccountOf(s.Subject)
-	r.Objects = append(append(r.Objects, s.Rests...), s.Grant.Binding, s.Grant.Role, s.Cause.Object, account, event.Ref{Kind: event.Namespace, Name: account.Namespace})
+	for _, ref := range [...]event.Ref{s.Grant.Binding, s.Grant.Role, s.Cause.Object, account, {Kind: event.Namespace, Name: account.Namespace}} {
+		r.Pins.Object(ref)
+	}
+	for _, ref := range s.Rests {
+		r.Pins.Object(ref)
+	}
 	if s.Run != nil {
-		r.Tracks = append(r.Tracks, s.Run.Track)
+		r.Pins.Track(s.Run.Track, stands)
 	}
 }
 

@@ -78,9 +78,9 @@ func (d *Denial) mayHaveRestarted(since event.Time) bool {
 		lives = append(lives, d.Life(app.Ref))
 	}
 	return slices.ContainsFunc(lives, func(life *facts.Life) bool { return life.Last(since, r.Last, facts.Created, facts.Edited) != nil }) ||
-		slices.ContainsFunc(d.Refused(), func(other *facts.Track) bool {
+		slices.ContainsFunc(d.RefusedTo(r.User), func(other *facts.Track) bool {
 			key := other.Key
-			return key.User == r.User && informs(key.Permission) && key.Namespace == "" && key.Resource != r.Permission.Resource
+			return informs(key.Permission) && key.Namespace == "" && key.Resource != r.Permission.Resource
 		})
 }
 

@@ -132,33 +132,3 @@ func (l *Life) hold(loss Span) {
 		}
 	}
 }
-
-func (s *Store) forgetLife(life *Life) {
-	s.Evictions++
-	for i := range life.Changes {
-		c := &life.Changes[i]
-		if c.Op.Audited() {
-			s.Forgotten.Writes = max(s.Forgotten.Writes, c.Time)
-		}
-		if c.Op.Writes() && life.Ref.Kind.IsRBAC() {
-			s.Forgotten.Grants = max(s.Forgotten.Grants, c.Time, c.Still)
-		}
-	}
-	if life.Look != nil && life.Look.Op == Sighted {
-		s.Forgotten.Sightings = max(s.Forgotten.Sightings, life.Look.Time)
-	}
-}
-
-func (s *Store) forgetTrack(track *Track) {
-	if track.Key.Admission && !track.Refused() {
-		return // A write that went through is only kept in case its refusal comes late.
-	}
-	s.Evictions++
-	s.Forgotten.Uses = max(s.Forgotten.Uses, lastTime(track.Allowed))
-}
-
-func (s *Store) forgetSweep(sweep *Sweep) {
-	if s.Evictions++; sweep.Kind.IsRBAC() {
-		s.Forgotten.Sweeps = max(s.Forgotten.Sweeps, sweep.Time)
-	}
-}
