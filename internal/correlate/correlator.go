@@ -116,7 +116,7 @@ func (c *Correlator) scene(conditions Conditions) rule.Scene {
 func (c *Correlator) Judge(conditions Conditions) verdict.Report {
 	c.changed, c.store.Urgent = false, false
 	scene := c.scene(conditions)
-	scene.Installs.Examine(c.memory.Ledger.Accuses)
+	scene.Installs.Examine(c.memory.Ledger.Accused())
 	denials := scene.Denials(c.memory.Horizon)
 	symptoms := rule.Explain(scene, denials.Runs)
 	c.memory.Blocks = c.memory.Blocks.Update(scene, symptoms, c.memory.Horizon)

@@ -30,6 +30,9 @@ func Write(f *verdict.Finding, advise Adviser) {
 	if f.State == verdict.Pending {
 		advice.Now = "If this lasts, " + Continued(advice.Now)
 	}
+	if m.widened {
+		advice.Now += " So many namespaces need this that the manifest grants it in all. To keep it narrower, bind its ClusterRole with a RoleBinding in each."
+	}
 	f.Fix = verdict.Fix{Summary: warning(m.gives) + advice.Now, Manifest: strings.Join(m.documents, "---\n"), Command: advice.Command}
 }
 

@@ -27,6 +27,8 @@ type Manifest struct {
 	finding   *verdict.Finding
 	documents []string
 	gives     []rbacv1.PolicyRule
+	// widened says that it gives the whole cluster what was only ever asked for in namespaces.
+	widened bool
 }
 
 // document is any object of a manifest. The API's own types would print null and empty fields.
@@ -108,6 +110,7 @@ func (d *document) asYAML() (string, error) {
 // grant adds a role and a binding for each scope of the finding's grant.
 func (m *Manifest) grant(f *verdict.Finding) {
 	byNamespace := rulesByNamespace(f)
+	m.widened = widen(byNamespace, f.Repair.WasClusterWide) && !f.Repair.WasClusterWide
 	var roles []event.Ref
 	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
 		rules := Merge(byNamespace[namespace])

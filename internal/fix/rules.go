@@ -37,17 +37,7 @@ func rulesByNamespace(f *verdict.Finding) map[string][]rbacv1.PolicyRule {
 // Merge allows exactly what rules do, in one order: first it gathers the verbs of
 // each resource or URL, then it joins those that have the same verbs.
 func Merge(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
-	var single []rbacv1.PolicyRule
-	for _, r := range rules {
-		for _, resource := range r.Resources {
-			single = append(single, rbacv1.PolicyRule{Verbs: r.Verbs, APIGroups: set(r.APIGroups), Resources: []string{resource}, ResourceNames: set(r.ResourceNames)})
-		}
-		for _, url := range r.NonResourceURLs {
-			single = append(single, rbacv1.PolicyRule{Verbs: r.Verbs, NonResourceURLs: []string{url}})
-		}
-	}
-	merged := join(single, func(r *rbacv1.PolicyRule) *[]string { return &r.Verbs })
-	merged = join(merged, func(r *rbacv1.PolicyRule) *[]string {
+	merged := join(byResource(rules), func(r *rbacv1.PolicyRule) *[]string {
 		if len(r.NonResourceURLs) > 0 {
 			return &r.NonResourceURLs
 		}
@@ -65,7 +55,7 @@ func join(rules []rbacv1.PolicyRule, field func(*rbacv1.PolicyRule) *[]string) [
 	for _, r := range rules {
 		values, others := *field(&r), r
 		*field(&others) = []string{""}
-		key := fmt.Sprintf("%q", [][]string{others.APIGroups, others.Resources, others.NonResourceURLs, others.ResourceNames, others.Verbs})
+		key := keyOf(others)
 		if group := groups[key]; group != nil {
 			*field(group) = append(*field(group), values...)
 		} else {
@@ -87,4 +77,54 @@ func set(values []string) []string { return slices.Compact(slices.Sorted(slices.
 // verbRank puts verbs in the order in which people write them, and unusual ones last.
 func verbRank(verb string) uint {
 	return uint(slices.Index([]string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}, verb))
+}
+
+// widen moves to the cluster's scope each rule that too many namespaces need, and reports whether there was one.
+// What was cluster-wide is given back as that. Anything else is only widened where a role in each would be past review.
+func widen(byNamespace map[string][]rbacv1.PolicyRule, wasClusterWide bool) (widened bool) {
+	most := 20
+	if wasClusterWide {
+		most = 2
+	}
+	if len(byNamespace) <= most {
+		return false
+	}
+	needed := map[string]int{}
+	for namespace, rules := range byNamespace {
+		byNamespace[namespace] = byResource(rules)
+		for _, r := range byNamespace[namespace] {
+			needed[keyOf(r)]++
+		}
+	}
+	wide := byNamespace[""]
+	delete(byNamespace, "")
+	for namespace, rules := range byNamespace {
+		byNamespace[namespace] = slices.DeleteFunc(rules, func(r rbacv1.PolicyRule) bool {
+			if needed[keyOf(r)] > most {
+				wide, widened = append(wide, r), true
+			}
+			return needed[keyOf(r)] > most
+		})
+	}
+	byNamespace[""] = wide
+	maps.DeleteFunc(byNamespace, func(_ string, rules []rbacv1.PolicyRule) bool { return len(rules) == 0 })
+	return widened
+}
+
+// byResource gives each resource or URL one rule, with all its verbs.
+func byResource(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+	var single []rbacv1.PolicyRule
+	for _, r := range rules {
+		for _, resource := range r.Resources {
+			single = append(single, rbacv1.PolicyRule{Verbs: r.Verbs, APIGroups: set(r.APIGroups), Resources: []string{resource}, ResourceNames: set(r.ResourceNames)})
+		}
+		for _, url := range r.NonResourceURLs {
+			single = append(single, rbacv1.PolicyRule{Verbs: r.Verbs, NonResourceURLs: []string{url}})
+		}
+	}
+	return join(single, func(r *rbacv1.PolicyRule) *[]string { return &r.Verbs })
+}
+
+func keyOf(r rbacv1.PolicyRule) string {
+	return fmt.Sprintf("%q", [][]string{r.APIGroups, r.Resources, r.NonResourceURLs, r.ResourceNames, r.Verbs})
 }

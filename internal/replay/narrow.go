@@ -135,9 +135,7 @@ func (n *Narrowing) wants(namespace string) bool {
 }
 
 func (n *Narrowing) concerns(f *verdict.Finding) bool {
-	return n.wants(f.Namespace) || n.wants(f.Plan.Namespace) ||
-		slices.ContainsFunc(f.Objects, func(o event.Ref) bool { return n.wants(o.Namespace) }) ||
-		slices.ContainsFunc(f.Permissions, func(p event.Permission) bool { return n.wants(p.Namespace) })
+	return len(n.Namespaces) == 0 || slices.ContainsFunc(f.Namespaces(), n.wants)
 }
 
 // Accounts tells the users of the namespaces, and among those the named ones: as NAME, NAMESPACE/NAME or a user name.

@@ -21,8 +21,8 @@ func Markdown(w io.Writer, r *verdict.Report) error {
 	m.block("# " + prose(strings.TrimSuffix(headline(r), ".")))
 	byGroup := grouped(r)
 	for _, g := range groups {
-		for _, f := range byGroup[g] {
-			m.finding(f)
+		for _, story := range told(byGroup[g]) {
+			m.story(story)
 		}
 		if g == open {
 			m.suspects()
@@ -44,6 +44,17 @@ type markdown struct {
 	short   shortNames
 	plans   map[planKey][]verdict.Claim
 	started bool
+}
+
+func (m *markdown) story(story verdict.Story) {
+	if len(story) == 1 {
+		m.finding(story[0])
+		return
+	}
+	m.block("## One cause, " + story.Victims())
+	m.block(prose(story.Summary()) + " The worst hit follows.")
+	m.finding(story[0])
+	m.block(prose(others(story) + " " + eachVictim))
 }
 
 func (m *markdown) finding(f *verdict.Finding) {

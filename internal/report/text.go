@@ -26,8 +26,8 @@ func Text(w io.Writer, r *verdict.Report, style Style) error {
 			p.roll(byGroup[g])
 			continue
 		}
-		for _, f := range byGroup[g] {
-			p.Finding(f)
+		for _, story := range told(byGroup[g]) {
+			p.story(story)
 		}
 		if g == open {
 			p.suspects(doubted)
@@ -39,6 +39,18 @@ func Text(w io.Writer, r *verdict.Report, style Style) error {
 	}
 	p.Limits(r.Coverage.Limits)
 	return p.Flush()
+}
+
+func (p *Printer) story(story verdict.Story) {
+	if len(story) == 1 {
+		p.Finding(story[0])
+		return
+	}
+	p.Heading(story.Summary() + " The worst hit:")
+	p.Finding(story[0])
+	p.gap()
+	p.Sentence(others(story))
+	p.prose(eachVictim, "", "", color.Faint)
 }
 
 func (p *Printer) suspects(claims []verdict.Claim) {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"slices"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -78,6 +79,8 @@ type Finding struct {
 	Kind    Kind   `json:"kind"`
 	State   State  `json:"state"`
 	Summary string `json:"summary"`
+	// Story is the same for the findings that one change caused. It changes when the cause is corrected.
+	Story string `json:"story,omitempty"`
 	// FirstSeen and LastSeen are zero where no record states a time.
 	FirstSeen  time.Time `json:"firstSeen,omitzero"`
 	LastSeen   time.Time `json:"lastSeen,omitzero"`
@@ -112,6 +115,19 @@ func (f *Finding) Alerting() bool { return f.State == Open && f.Silenced == nil 
 
 // Warning reports whether the finding is latent and not silenced.
 func (f *Finding) Warning() bool { return f.State == Latent && f.Silenced == nil }
+
+// Namespaces lists those that a finding concerns, sorted.
+func (f *Finding) Namespaces() []string {
+	all := []string{"", f.Namespace, f.Plan.Namespace}
+	for _, o := range f.Objects {
+		all = append(all, o.Namespace)
+	}
+	for _, p := range f.Permissions {
+		all = append(all, p.Namespace)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)[1:]
+}
 
 // Cause is why a finding came about. Actor is set only where an audit event proves it.
 type Cause struct {
@@ -188,6 +204,8 @@ type Repair struct {
 	// Grant holds the rules that the subject must be given besides. It leaves out
 	// whatever the input does not pin down, so it may be empty.
 	Grant []ScopedRules
+	// WasClusterWide says that what was lost had been granted in all namespaces.
+	WasClusterWide bool
 	// Gives holds the rules that Restore brings back, as far as they are known.
 	Gives []rbacv1.PolicyRule
 	// Watched lists the namespaces that the operator watched before its scope widened.

@@ -118,12 +118,13 @@ func (e *episode) finding(cluster string, clock event.Time) verdict.Finding {
 		}
 	}
 	repair := &f.Repair
+	repair.WasClusterWide = lead.Grant.Binding.Kind == event.ClusterRoleBinding && f.Kind != verdict.MissingPermission
 	slices.SortFunc(f.Objects, facts.CompareRefs)
 	slices.SortFunc(f.Permissions, facts.ComparePermissions)
 	slices.SortFunc(repair.Restore, func(a, b event.Object) int { return facts.CompareRefs(a.Ref, b.Ref) })
 	slices.Sort(repair.Watched)
 	f.Objects, f.Permissions, repair.Watched = slices.Compact(f.Objects), slices.Compact(f.Permissions), slices.Compact(repair.Watched)
-	repair.Restore, f.LostRules = slices.CompactFunc(repair.Restore, func(a, b event.Object) bool { return a.Ref == b.Ref }), fix.Merge(f.LostRules)
+	repair.Restore, f.LostRules = slices.CompactFunc(repair.Restore, sameRef), fix.Merge(f.LostRules)
 	e.date(&f, clock)
 	f.Evidence, f.Chain, f.Summary = e.evidence(), chainOf(&f, lead.Grant), lead.Summary(&f)
 	if f.Cause.Impersonator != "" {
@@ -132,6 +133,7 @@ func (e *episode) finding(cluster string, clock event.Time) verdict.Finding {
 	if lead.Run == nil && len(f.Permissions) > 0 {
 		f.Summary += " " + symptom.Cannot(&f) + " " + symptom.Permissions(f.Permissions) + "."
 	}
+	f.Story = verdict.StoryOf(&f)
 	fix.Write(&f, lead.Advice)
 	return f
 }
@@ -142,9 +144,14 @@ func add(f *verdict.Finding, s *symptom.Symptom) {
 	}
 	f.Objects, f.Permissions, f.LostRules = append(f.Objects, s.Lost...), append(f.Permissions, s.Permissions...), append(f.LostRules, s.LostRules...)
 	to, more := &f.Repair, &s.Repair
-	to.Restore, to.Gives = append(to.Restore, more.Restore...), append(to.Gives, more.Gives...)
+	// A thousand symptoms of one loss all bring the same.
+	if n := len(to.Restore) - len(more.Restore); len(more.Restore) == 0 || n < 0 || !slices.EqualFunc(to.Restore[n:], more.Restore, sameRef) {
+		to.Restore, to.Gives = append(to.Restore, more.Restore...), append(to.Gives, more.Gives...)
+	}
 	to.Grant, to.Watched = append(to.Grant, more.Grant...), append(to.Watched, more.Watched...)
 }
+
+func sameRef(a, b event.Object) bool { return a.Ref == b.Ref }
 
 // date sets a finding's times. A replayed dump has none, so it counts as the end of the logs.
 func (e *episode) date(f *verdict.Finding, clock event.Time) {

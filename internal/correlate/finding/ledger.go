@@ -42,11 +42,17 @@ func (s slot) id(cluster string) string {
 	return hex.EncodeToString(sum[:6])
 }
 
-// Accuses reports whether a claim is part of a lying-plan finding that has opened.
-func (l Ledger) Accuses(member string) bool {
-	return slices.ContainsFunc(l, func(e *entry) bool {
-		return e.Kind == verdict.LyingPlan && !e.Tentative && slices.Contains(e.Members, member)
-	})
+// Accused holds the claims that are part of a lying-plan finding that has opened.
+func (l Ledger) Accused() map[string]bool {
+	accused := map[string]bool{}
+	for _, e := range l {
+		if e.Kind == verdict.LyingPlan && !e.Tentative {
+			for _, member := range e.Members {
+				accused[member] = true
+			}
+		}
+	}
+	return accused
 }
 
 // match finds each episode the entry of the finding that it was. Where two have become one, an id that users have seen open wins.

@@ -14,7 +14,7 @@ import (
 )
 
 // Examine gives every claim its verdict. A backlog keeps a claim from being called a lie, unless it was accused before.
-func (in *Installs) Examine(accused func(member string) bool) {
+func (in *Installs) Examine(accused map[string]bool) {
 	for _, plan := range in.Plans {
 		for _, c := range plan.Claims {
 			if c.Claimed && c.Ref.Followed() {
@@ -53,7 +53,7 @@ func (in *Installs) gather(c *Claim) {
 	}
 }
 
-func (in *Installs) decide(c *Claim, accused func(string) bool) {
+func (in *Installs) decide(c *Claim, accused map[string]bool) {
 	c.Verdict = verdict.Unverified
 	switch {
 	case !c.Ref.Followed():
@@ -71,7 +71,7 @@ func (in *Installs) decide(c *Claim, accused func(string) bool) {
 }
 
 // witness asks the installer only once the log is shown to hold such creates at all.
-func (in *Installs) witness(c *Claim, accused func(string) bool) (*Witness, string) {
+func (in *Installs) witness(c *Claim, accused map[string]bool) (*Witness, string) {
 	v, forgotten := in.view, c.Plan.Record.Forgotten
 	switch info, _ := c.Ref.Kind.Info(); {
 	case v.AuditClock == 0:
@@ -86,7 +86,7 @@ func (in *Installs) witness(c *Claim, accused func(string) bool) (*Witness, stri
 		return nil, "the " + c.Plan.Terms.Plan + " does not say when it started"
 	case max(forgotten.Writes, forgotten.Uses) >= c.Plan.Start:
 		return nil, "records from the time of the install were evicted"
-	case v.Behind && !accused(c.Member()):
+	case v.Behind && !accused[c.Member()]:
 		return nil, "an input still has a backlog"
 	}
 	return c.Plan.Witness(c)

@@ -36,12 +36,44 @@ type Denial struct {
 
 // cases is what one denial's rules may know of the others.
 type cases struct {
-	// absences are the explained cases of claimed objects.
-	absences []*Absence
+	// absences are the explained cases of claimed roles and bindings, and serving the same by the accounts that they may be for.
+	absences map[event.Ref][]*Absence
+	serving  map[string][]*Absence
 	// runs are by user, and misses keeps the searches for a near miss, which runs share.
 	runs   map[string][]*evidence.Run
 	misses map[string]*rbac.NearMiss
 	fights map[*evidence.Recurrence]*evidence.Loss
+	// browsed holds the resources that each user lists or watches.
+	browsed evidence.Memo[string, map[[2]string]bool]
+}
+
+func newCases(absences []*Absence, runs []*evidence.Run) *cases {
+	all := &cases{
+		absences: map[event.Ref][]*Absence{}, serving: map[string][]*Absence{}, runs: map[string][]*evidence.Run{},
+		misses: map[string]*rbac.NearMiss{}, fights: map[*evidence.Recurrence]*evidence.Loss{},
+	}
+	for _, a := range absences {
+		if !a.Claim.Ref.Kind.IsRBAC() {
+			continue
+		}
+		all.absences[a.Claim.Ref] = append(all.absences[a.Claim.Ref], a)
+		users := a.Claim.Accounts
+		if a.explained.Subject != "" {
+			users = []string{a.explained.Subject}
+		}
+		for _, user := range users {
+			all.serving[user] = append(all.serving[user], a)
+		}
+	}
+	for _, r := range runs {
+		all.runs[r.User] = append(all.runs[r.User], r)
+	}
+	return all
+}
+
+// absencesOf lists the absences of a grant's binding and role.
+func (c *cases) absencesOf(grant event.Grant) []*Absence {
+	return slices.Concat(c.absences[grant.Binding], c.absences[grant.Role])
 }
 
 // newDenial returns nil for the last breaths of a workload that was removed.
@@ -147,18 +179,27 @@ func (d *Denial) namesToGrant() []string {
 		names = append(names, mark.Name)
 	}
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	browses := func(t *facts.Track) bool {
-		return t.Key.Group == p.Group && t.Key.Resource == p.Resource && informs(t.Key.Permission)
-	}
 	switch {
 	case p.Verb == "create" && p.Subresource == "", informs(p), slices.Contains(names, ""):
 		return nil
 	case p.Group == "" && p.Resource == "secrets" && len(names) <= mostSecrets, p.Verb == "impersonate":
 		return names
-	case len(names) == 1 && !slices.ContainsFunc(d.AllowedTo(r.User), browses):
+	case len(names) == 1 && !d.browses(r.User, p):
 		return names
 	}
 	return nil
+}
+
+func (d *Denial) browses(user string, p event.Permission) bool {
+	return d.browsed.Of(user, func() map[[2]string]bool {
+		resources := map[[2]string]bool{}
+		for _, t := range d.AllowedTo(user) {
+			if informs(t.Key.Permission) {
+				resources[[2]string{t.Key.Group, t.Key.Resource}] = true
+			}
+		}
+		return resources
+	})[[2]string{p.Group, p.Resource}]
 }
 
 // informs reports whether a request is one of the two that fill a cache.

@@ -53,9 +53,7 @@ func newLatentLoss(scene Scene, r *evidence.Run, all *cases) *Denial {
 	}
 	alive := *r
 	alive.Last = r.Before.Time
-	claimed := slices.ContainsFunc(all.absences, func(a *Absence) bool {
-		return a.explained.End == nil && (a.Claim.Ref == loss.Binding || a.Claim.Ref == loss.Role)
-	})
+	claimed := slices.ContainsFunc(all.absencesOf(loss.Grant), func(a *Absence) bool { return a.explained.End == nil })
 	// Nothing is lost in a namespace that is gone, until the program shows that it still asks there.
 	if claimed || scene.Installs.Uninstall(&alive) != nil || scene.Removal(event.Ref{Kind: event.Namespace, Name: r.Permission.Namespace}, alive.Last.Add(-tolerance.Lingering), event.AfterLogs+1) != nil {
 		return nil

@@ -13,26 +13,33 @@ import (
 
 // lostClaim puts denials down to a claimed role or binding that is missing.
 func lostClaim(d *Denial) *symptom.Symptom {
-	during := slices.DeleteFunc(slices.Clone(d.absences), func(a *Absence) bool { return !a.Claim.Ref.Kind.IsRBAC() || !a.covers(d.Run) })
-	neverUsed := d.Run.User != "" && (d.Run.Before == nil || d.Run.Before.Grant == nil) && !d.Loss.Explains()
-	at := slices.IndexFunc(during, func(a *Absence) bool {
-		if neverUsed {
-			return a.wouldAllow(d.Run)
-		}
-		return len(d.Loss.Gone) > 0 && a.Gone.Ref == d.Loss.Gone[0].Ref && a.Gone.Start == d.Loss.Gone[0].Start
-	})
-	if at < 0 {
+	behind := d.absenceBehind()
+	if behind == nil {
 		return nil
 	}
-	s, lost := d.regression(verdict.Unknown), during[at].explained
+	s, lost := d.regression(verdict.Unknown), behind.explained
 	s.Join(lost)
 	s.Finish(lost.End, d.Grace)
-	if !slices.ContainsFunc(during, func(a *Absence) bool {
-		return (a.Claim.Ref == lost.Grant.Role || a.Claim.Ref == lost.Grant.Binding) && len(a.explained.Repair.Restore) == 0
-	}) {
+	if !slices.ContainsFunc(d.absencesOf(lost.Grant), func(a *Absence) bool { return a.covers(d.Run) && len(a.explained.Repair.Restore) == 0 }) {
 		s.Repair.Grant = nil // All that it takes can be restored.
 	}
 	return s
+}
+
+func (d *Denial) absenceBehind() *Absence {
+	var candidates []*Absence
+	neverUsed := d.Run.User != "" && (d.Run.Before == nil || d.Run.Before.Grant == nil) && !d.Loss.Explains()
+	if neverUsed {
+		candidates = d.serving[d.Run.User]
+	} else if len(d.Loss.Gone) > 0 {
+		candidates = d.absences[d.Loss.Gone[0].Ref]
+	}
+	for _, a := range candidates {
+		if a.covers(d.Run) && (neverUsed && a.wouldAllow(d.Run) || !neverUsed && a.Gone.Start == d.Loss.Gone[0].Start) {
+			return a
+		}
+	}
+	return nil
 }
 
 // covers reports whether the object may have been absent for as long as the denials went on.
@@ -45,8 +52,7 @@ func (a *Absence) covers(r *evidence.Run) bool {
 // wouldAllow reports whether the object was to allow a request that its account never got to make.
 func (a *Absence) wouldAllow(r *evidence.Run) bool {
 	s, c := a.explained, a.Claim
-	serves := s.Subject == r.User || s.Subject == "" && slices.Contains(c.Accounts, r.User)
-	if !serves || s.Grant.Binding.Name == "" {
+	if s.Grant.Binding.Name == "" {
 		return false
 	}
 	if allowed, known := a.EverAllowed(s.Grant.Role, r); known {

@@ -8,7 +8,6 @@ import (
 	"analyzerd/internal/correlate/evidence"
 	"analyzerd/internal/correlate/installer"
 	"analyzerd/internal/correlate/symptom"
-	"analyzerd/internal/rbac"
 )
 
 // The first rule that explains a case wins, so those with the strongest evidence come first. The last explains anything.
@@ -44,10 +43,7 @@ func Explain(scene Scene, runs []*evidence.Run) []*symptom.Symptom {
 		symptoms = append(symptoms, survey.Symptoms()...)
 	}
 	var denials []*symptom.Symptom
-	all := &cases{absences: absences, runs: map[string][]*evidence.Run{}, misses: map[string]*rbac.NearMiss{}, fights: map[*evidence.Recurrence]*evidence.Loss{}}
-	for _, r := range runs {
-		all.runs[r.User] = append(all.runs[r.User], r)
-	}
+	all := newCases(absences, runs)
 	for _, r := range runs {
 		if d := newDenial(scene, r, all); d != nil {
 			denials = append(denials, first(denialRules, d))

@@ -13,10 +13,11 @@ import (
 // joinSiblings moves denials that nothing explains to the finding of a denial that
 // plainly shares their cause: a lost `list` takes its `watch` with it.
 func joinSiblings(scene Scene, denials []*symptom.Symptom) {
-	explained := map[string][]*symptom.Symptom{}
+	where := func(s *symptom.Symptom) [2]string { return [2]string{s.Subject, s.Run.Permission.Namespace} }
+	explained := map[[2]string][]*symptom.Symptom{}
 	for _, s := range denials {
-		if len(s.Permissions) > 0 && s.Key.Kind != verdict.MissingPermission && s.Cause.Type != verdict.Unknown && !s.Over() {
-			explained[s.Subject] = append(explained[s.Subject], s)
+		if s.Run != nil && len(s.Permissions) > 0 && s.Key.Kind != verdict.MissingPermission && s.Cause.Type != verdict.Unknown && !s.Over() {
+			explained[where(s)] = append(explained[where(s)], s)
 		}
 	}
 	for _, s := range denials {
@@ -24,7 +25,7 @@ func joinSiblings(scene Scene, denials []*symptom.Symptom) {
 		if !unexplained || s.Run == nil || s.Run.Track.Key.Admission || s.Joins != nil {
 			continue
 		}
-		for _, sibling := range explained[s.Subject] {
+		for _, sibling := range explained[where(s)] {
 			if sharesCause(scene, s.Run, sibling) {
 				if s.Join(sibling); len(sibling.Repair.Grant) == 0 {
 					s.Repair.Grant = nil // What mends the other mends this too.
@@ -38,7 +39,7 @@ func joinSiblings(scene Scene, denials []*symptom.Symptom) {
 func sharesCause(scene Scene, r *evidence.Run, sibling *symptom.Symptom) bool {
 	mine, other := r.Permission, sibling.Run.Permission
 	during := r.Start >= sibling.Start.Add(-tolerance.CacheLag) && (sibling.End == nil || r.Start <= sibling.End.Time)
-	if !during || mine.Namespace != other.Namespace {
+	if !during {
 		return false
 	}
 	if allowed, known := scene.EverAllowed(sibling.Grant.Role, r); known {
