@@ -5,13 +5,13 @@ tests:
   - name: each kind fires its own alert, which resolves
     interval: 1m
     input_series:
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f1",kind="lying-plan",cause="never-created"}', values: 1x3 stale}
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f2",kind="missing-object",cause="deleted"}', values: 1x3 stale}
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f3",kind="rbac-regression",cause="edited"}', values: 1x3 stale}
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f4",kind="stale-owner",cause="duplicate-step"}', values: 1x3 stale}
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f5",kind="missing-permission",cause="never-granted"}', values: 1x3 stale}
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f6",kind="rejected-token",cause="account-deleted"}', values: 1x3 stale}
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f7",kind="blocked-install",cause="failed"}', values: 1x3 stale}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f1",kind="lying-plan",cause="never-created"}', values: 1x3 stale}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f2",kind="missing-object",cause="deleted"}', values: 1x3 stale}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f3",kind="rbac-regression",cause="edited"}', values: 1x3 stale}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f4",kind="stale-owner",cause="duplicate-step"}', values: 1x3 stale}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f5",kind="missing-permission",cause="never-granted"}', values: 1x3 stale}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f6",kind="rejected-token",cause="account-deleted"}', values: 1x3 stale}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f7",kind="blocked-install",cause="failed"}', values: 1x3 stale}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing", id!=""})
         eval_time: 1m
@@ -30,9 +30,9 @@ tests:
   - name: several nodes raise one alert, which links to the node that knows the cause
     interval: 1m
     input_series:
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f1",kind="missing-permission",cause="unknown"}', values: 1x9}
-      - {series: 'analyzerd_finding_info{instance="b:9744",cluster="prod",id="f1",kind="missing-object",cause="deleted",subject="operator",plan="widgets/install-1",target_namespace="widgets"}', values: 1x9}
-      - {series: 'analyzerd_finding_info{instance="c:9744",cluster="prod",id="f1",kind="rbac-regression",cause="unknown"}', values: 1x9}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f1",kind="missing-permission",cause="unknown"}', values: 1x9}
+      - {series: 'analyzerd_story_info{state="open",instance="b:9744",cluster="prod",id="f1",kind="missing-object",cause="deleted",subject="operator",plan="widgets/install-1",target_namespace="widgets",actor="dana",summary="It broke."}', values: 1500x9}
+      - {series: 'analyzerd_story_info{state="open",instance="c:9744",cluster="prod",id="f1",kind="rbac-regression",cause="unknown"}', values: 1x9}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing", id!=""})
         eval_time: 0m
@@ -49,15 +49,16 @@ tests:
           - exp_labels: {cluster: prod, id: f1, severity: critical}
             exp_annotations:
               summary: An object that a workload needs is gone.
-              description: missing-object, cause deleted, subject operator, plan widgets/install-1, namespace widgets
+              description: It broke. (missing-object, cause deleted, actor dana, 1500 findings, subject operator, plan widgets/install-1, namespace widgets)
+              actor: dana
               link: http://b:9744/#finding-f1
               runbook: docs/runbooks.md#analyzerdmissingobject
 
   - name: a corrected kind and cause change the annotations, and do not page again
     interval: 1m
     input_series:
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f1",kind="rbac-regression",cause="unknown"}', values: 1x2 stale}
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f1",kind="lying-plan",cause="never-created"}', values: _x3 1x9}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f1",kind="rbac-regression",cause="unknown"}', values: 1x2 stale}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f1",kind="lying-plan",cause="never-created"}', values: _x3 1x9}
       - {series: 'analyzerd_page_info{job="analyzerd",instance="a:9744",url="https://analyzerd.example.com/"}', values: 1x12}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing", id!=""})
@@ -75,15 +76,16 @@ tests:
           - exp_labels: {cluster: prod, id: f1, severity: critical}
             exp_annotations:
               summary: A workload is denied what it used to be allowed.
-              description: lying-plan, cause never-created
+              description: (lying-plan, cause never-created)
+              actor: ""
               link: https://analyzerd.example.com/#finding-f1
               runbook: docs/runbooks.md#analyzerdrbacregression
 
   - name: a missing permission pages only once it turns out to be a regression
     interval: 1m
     input_series:
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f1",kind="missing-permission",cause="unknown"}', values: 1x2 stale}
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f1",kind="rbac-regression",cause="upgrade"}', values: _x3 1x9}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f1",kind="missing-permission",cause="unknown"}', values: 1x2 stale}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f1",kind="rbac-regression",cause="upgrade"}', values: _x3 1x9}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing", severity!="info", id!=""})
         eval_time: 2m
@@ -96,8 +98,8 @@ tests:
   - name: a latent loss warns, and pages when it opens
     interval: 1m
     input_series:
-      - {series: 'analyzerd_latent_finding_info{instance="a:9744",cluster="prod",id="f1",kind="rbac-regression",cause="deleted",subject="router"}', values: 1x2 stale}
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f1",kind="rbac-regression",cause="deleted"}', values: _x3 1x6}
+      - {series: 'analyzerd_story_info{state="latent",instance="a:9744",cluster="prod",id="f1",kind="rbac-regression",cause="deleted",subject="router"}', values: 1x2 stale}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f1",kind="rbac-regression",cause="deleted"}', values: _x3 1x6}
     alert_rule_test:
       - eval_time: 1m
         alertname: AnalyzerdLatentLoss
@@ -105,7 +107,8 @@ tests:
           - exp_labels: {cluster: prod, id: f1, severity: warning}
             exp_annotations:
               summary: A workload has lost a permission that it uses, and will be refused.
-              description: cause deleted, subject router
+              description: (rbac-regression, cause deleted, subject router)
+              actor: ""
               link: http://a:9744/#finding-f1
               runbook: docs/runbooks.md#analyzerdlatentloss
     promql_expr_test:
@@ -118,7 +121,7 @@ tests:
   - name: a restart does not resolve an alert
     interval: 1m
     input_series:
-      - {series: 'analyzerd_finding_info{instance="a:9744",cluster="prod",id="f1",kind="stale-owner",cause="unknown"}', values: 1x2 stale 1x5}
+      - {series: 'analyzerd_story_info{state="open",instance="a:9744",cluster="prod",id="f1",kind="stale-owner",cause="unknown"}', values: 1x2 stale 1x5}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing", id!=""})
         eval_time: 3m
@@ -151,7 +154,8 @@ tests:
       - {series: 'analyzerd_kafka_partial_clusters{job="analyzerd",instance="a:9744"}', values: 0x90}
       - {series: 'analyzerd_forward_connected{job="analyzerd",instance="a:9744"}', values: 0 1x89}
       - {series: 'analyzerd_overflow_total{job="analyzerd",instance="a:9744"}', values: 0x90}
-      - {series: 'analyzerd_evictions_total{job="analyzerd",instance="a:9744"}', values: 0 9x89}
+      - {series: 'analyzerd_evictions_total{job="analyzerd",instance="a:9744"}', values: 0+9x90}
+      - {series: 'analyzerd_evictions_in_use_total{job="analyzerd",instance="a:9744"}', values: 0x90}
       - {series: 'analyzerd_config_last_reload_successful{job="analyzerd",instance="a:9744"}', values: 1x90}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[90m])', eval_time: 90m, exp_samples: []}
@@ -178,7 +182,7 @@ tests:
       - {series: 'analyzerd_kafka_partial_clusters{job="analyzerd",instance="a:9744"}', values: 2x90}
       - {series: 'analyzerd_forward_connected{job="analyzerd",instance="a:9744"}', values: 0x90}
       - {series: 'analyzerd_overflow_total{job="analyzerd",instance="a:9744"}', values: 0+1x90}
-      - {series: 'analyzerd_evictions_total{job="analyzerd",instance="a:9744"}', values: 0+9x90}
+      - {series: 'analyzerd_evictions_in_use_total{job="analyzerd",instance="a:9744"}', values: 0+9x90}
       - {series: 'analyzerd_config_last_reload_successful{job="analyzerd",instance="a:9744"}', values: 0x90}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing", id=""})

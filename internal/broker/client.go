@@ -71,12 +71,3 @@ func (c *Client) Produce(ctx context.Context, topic string, partition int, key, 
 	}
 	return nil
 }
-
-// HomeOf returns the partition to which Kafka's own clients send a key.
-func HomeOf(key string, partitions int) int {
-	ids := make([]int, partitions)
-	for i := range ids {
-		ids[i] = i
-	}
-	return kafkago.Murmur2Balancer{Consistent: true}.Balance(kafkago.Message{Key: []byte(key)}, ids...)
-}

@@ -29,9 +29,9 @@ type forwardFlags struct {
 	webhook     webhookFlags
 	compression choice
 
-	topic    string
-	subjects event.Subjects
-	options  forward.Options
+	topic, group string
+	subjects     event.Subjects
+	options      forward.Options
 }
 
 func newForwardCommand() *cobra.Command {
@@ -61,6 +61,7 @@ SIGTERM sends what waits, stores a checkpoint and exits with status 0.`,
 	registerSubjects(flags, &f.subjects)
 	registerMessageSize(flags, &f.options.MaxMessageBytes)
 	flags.StringVar(&f.topic, "kafka.topic", "", "the topic to write to, which must exist")
+	flags.StringVar(&f.group, "kafka.group", "analyzerd", "the analyzers' group, which is asked for the cluster's partition in case the topic has grown")
 	flags.StringVar(&f.options.Cluster, "cluster", "", "the cluster's name, the same on all of its nodes")
 	flags.StringVar(&f.options.Node, "node", "", "this node's name, unique in the cluster (default: the host name)")
 	return cmd
@@ -91,6 +92,9 @@ func (f *forwardFlags) run(cmd *cobra.Command, args []string) error {
 	defer producer.Close()
 	if err := producer.Compression.UnmarshalText([]byte(f.compression.value)); err != nil {
 		return err
+	}
+	producer.Group, producer.Unlisted = f.group, func(err error) {
+		f.options.Log.Warn("the analyzers' group cannot be asked, so a topic that has grown may split this cluster", "group", f.group, "err", err)
 	}
 	f.options.Producer = producer
 	followHeap(daemonHeap, containerMemory())

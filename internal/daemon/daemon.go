@@ -65,9 +65,10 @@ type daemon struct {
 }
 
 type judgement struct {
-	report *verdict.Report
-	took   time.Duration
-	behind bool
+	report  *verdict.Report
+	stories []story
+	took    time.Duration
+	behind  bool
 	// moved holds the clusters that came from or went to another process since the last judgement.
 	moved map[string]bool
 }

@@ -94,7 +94,7 @@ func (j *journal) record(latest *judgement) (changed bool) {
 func describe(f *verdict.Finding) []any {
 	attributes := []any{"id", f.ID, "kind", f.Kind, "cause", f.Cause.Type}
 	for _, optional := range [][2]string{
-		{"cluster", f.Cluster}, {"namespace", f.Namespace}, {"subject", f.Subject}, {"plan", planName(f)}, {"actor", f.Cause.Actor},
+		{"cluster", f.Cluster}, {"namespace", f.Namespace}, {"subject", f.Subject}, {"plan", planName(f)}, {"actor", f.Cause.Actor}, {"story", f.Story},
 	} {
 		if optional[1] != "" {
 			attributes = append(attributes, optional[0], optional[1])

@@ -75,6 +75,11 @@ func (d *daemon) judge() {
 	}
 	latest := d.analysis.judge(d.behind, expireAfter)
 	d.silences.Load().Apply(latest.report.Findings, time.Now())
+	var before []story
+	if last := d.published.Load(); last != nil {
+		before = last.stories
+	}
+	latest.stories = storiesOf(latest.report.Findings, before)
 	d.published.Store(latest)
 	if d.journal.record(latest) {
 		d.checkpointWanted.raise()

@@ -25,9 +25,13 @@ var (
 	findingInfo = metric.Gauge("analyzerd_finding_info", "1 for each open finding that is not silenced, worst first up to a cap.",
 		"id", "kind", "cause", "cluster", "target_namespace", "subject", "plan")
 	findingInfoOverflow = metric.Gauge("analyzerd_finding_info_overflow", "Open findings past the cap, which have no series of their own.")
-	claims              = metric.Gauge("analyzerd_claims", "Installers' claims, by verdict.", "verdict")
+	storyInfo           = metric.Gauge("analyzerd_story_info", "The number of open and latent findings that one cause has, worst first up to a cap. Silenced ones are left out.",
+		"id", "state", "kind", "cause", "cluster", "target_namespace", "subject", "plan", "actor", "summary")
+	storyInfoOverflow = metric.Gauge("analyzerd_story_info_overflow", "Stories past the cap, which raise no alert of their own.")
+	claims            = metric.Gauge("analyzerd_claims", "Installers' claims, by verdict.", "verdict")
 
 	evictions = metric.Counter("analyzerd_evictions_total", "Records that were forgotten to bound memory.")
+	losses    = metric.Counter("analyzerd_evictions_in_use_total", "Those of the forgotten records that could still have explained a denial.")
 	overflow  = metric.Counter("analyzerd_overflow_total", "Findings and plans that were left out past their caps.")
 	limits    = metric.Gauge("analyzerd_coverage_limits", "Sentences in the report that say what the input cannot show.")
 
@@ -44,6 +48,7 @@ var (
 func (d *daemon) collect(out chan<- prometheus.Metric) {
 	last := d.published.Load()
 	collectFindings(out, last.report.Findings)
+	collectStories(out, last.stories)
 	collectCoverage(out, &last.report.Coverage)
 	verdicts := map[verdict.Verdict]int{verdict.Confirmed: 0, verdict.Contradicted: 0, verdict.Missing: 0, verdict.Retired: 0, verdict.Unverified: 0}
 	for i := range last.report.Claims {
@@ -89,8 +94,18 @@ func collectFindings(out chan<- prometheus.Metric, findings []verdict.Finding) {
 	}
 }
 
+func collectStories(out chan<- prometheus.Metric, stories []story) {
+	for _, s := range stories[:min(len(stories), maxFindingSeries)] {
+		worst := s.Story[0]
+		out <- storyInfo.Of(float64(len(s.Story)), s.id, string(s.state()), string(worst.Kind), string(worst.Cause.Type), worst.Cluster,
+			worst.Namespace, worst.Subject, planName(worst), worst.Cause.Actor, metric.Sentence(s.Summary()))
+	}
+	out <- storyInfoOverflow.Of(float64(max(0, len(stories)-maxFindingSeries)))
+}
+
 func collectCoverage(out chan<- prometheus.Metric, coverage *verdict.Coverage) {
 	out <- evictions.Of(float64(coverage.Evictions))
+	out <- losses.Of(float64(coverage.Losses))
 	out <- overflow.Of(float64(coverage.Overflow))
 	out <- limits.Of(float64(len(coverage.Limits)))
 	for _, cluster := range coverage.Clusters[:min(len(coverage.Clusters), maxClusterSeries)] {

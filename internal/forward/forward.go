@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -38,6 +39,9 @@ const (
 // Producer writes one message, and returns nil once it is safely stored.
 type Producer interface {
 	Send(ctx context.Context, message []byte) error
+	// Home and Prefer carry the partition over a restart, since the topic may have grown by then.
+	Home() (topic string, partition int)
+	Prefer(topic string, partition int)
 }
 
 // Options say what to send, and as whom.
@@ -96,6 +100,11 @@ func New(options Options) (*Forwarder, error) {
 			return nil, err
 		}
 		maps.Copy(f.acknowledged, checkpoint.Positions)
+	}
+	for topic, stored := range f.acknowledged[homeKind] {
+		if partition, err := strconv.Atoi(string(stored)); err == nil {
+			options.Producer.Prefer(topic, partition)
+		}
 	}
 	var err error
 	if f.outbox, err = newOutbox(options.MaxMessageBytes-recordOverhead, f.acknowledged[offsetKind]); err != nil {
@@ -181,6 +190,8 @@ func (s *sink) Deliver(ctx context.Context, d feed.Delivery) error {
 func (f *Forwarder) acknowledge(p *parcel) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	topic, partition := f.options.Producer.Home()
+	f.acknowledged[homeKind] = feed.Positions{topic: strconv.AppendInt(nil, int64(partition), 10)}
 	for kind, moved := range p.positions {
 		if f.acknowledged[kind] == nil {
 			f.acknowledged[kind] = feed.Positions{}

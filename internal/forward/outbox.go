@@ -29,6 +29,8 @@ const (
 	webhookKind = "webhook"
 	// offsetKind holds each file's record.Offset, which belongs with its position.
 	offsetKind = "forward"
+	// homeKind holds the partition that the topic was written to.
+	homeKind = "partition"
 )
 
 // parcel is a record in the making, and the positions that its acknowledgement allows.

@@ -144,15 +144,18 @@ func (f *Forwarder) setProblem(err error) {
 
 func (f *Forwarder) encode(p *parcel, forget []string) []byte {
 	_, backlog, apiServer := f.outbox.load()
-	var files feed.Health
-	if f.options.Files != nil {
-		files = f.options.Files.Health()
+	var blind bool
+	for _, source := range []feed.Source{f.options.Files, f.options.Webhook} {
+		if source != nil {
+			health := source.Health()
+			backlog, blind = backlog || health.Behind, blind || health.Blind
+		}
 	}
 	message, _ := json.Marshal(record.Record[json.RawMessage]{ // Its events are JSON already.
 		Version: record.Version, Cluster: f.options.Cluster, Node: f.options.Node,
 		Session: f.session, Sequence: p.sequence, Sent: event.At(time.Now()),
 		// An API server whose log never opened would be unknown, and its creates taken for lies.
-		APIServer: apiServer || files.Blind, Behind: backlog || files.Behind,
+		APIServer: apiServer || blind, Behind: backlog,
 		Spans: p.spans, Forget: forget,
 	})
 	return message

@@ -62,6 +62,19 @@ func bound(text string) string {
 	return strings.ToValidUTF8(clean[:min(len(clean), MaxLabel-len(suffix))], "") + suffix
 }
 
+// Sentence fits prose into a label, cut after a word. Another label must tell the series apart.
+func Sentence(text string) string {
+	const more = " …"
+	if text = plain.Line(text); len(text) <= MaxLabel {
+		return text
+	}
+	text = strings.ToValidUTF8(text[:MaxLabel-len(more)], "")
+	if space := strings.LastIndexByte(text, ' '); space > 0 {
+		text = text[:space]
+	}
+	return text + more
+}
+
 // Collector makes a prometheus.Collector of a function.
 type Collector func(out chan<- prometheus.Metric)
 

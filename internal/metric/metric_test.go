@@ -20,3 +20,9 @@ func TestLabelsAreBoundedAndStayDistinct(t *testing.T) {
 		t.Error("a plain label was changed")
 	}
 }
+
+func TestALongSentenceEndsAfterAWord(t *testing.T) {
+	if got := bound(Sentence(strings.Repeat("déjà ", MaxLabel))); !strings.HasSuffix(got, " déjà …") {
+		t.Errorf("got %q", got)
+	}
+}

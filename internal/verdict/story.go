@@ -16,7 +16,7 @@ import (
 
 // sharedCauses are those that can hurt many at once, with what they say of their object.
 var sharedCauses = map[CauseType]string{
-	Deleted: "deleted", NamespaceDeleted: "deleted", AccountDeleted: "deleted", Edited: "changed", Overwritten: "changed", MissingRole: "missing",
+	Deleted: "deleted", NamespaceDeleted: "deleted", AccountDeleted: "deleted", Edited: "changed", Overwritten: "changed", MissingRole: "left without its role",
 }
 
 // StoryOf names a finding's story: what one actor did to one kind of object in one minute or,
@@ -75,11 +75,11 @@ func (s Story) Summary() string {
 	for _, f := range s {
 		objects[f.Cause.Object] = true
 	}
-	what := cause.Object.String() + " was"
+	text := cause.Object.String() + " was " + sharedCauses[cause.Type]
 	if len(objects) > 1 {
-		what = counted(len(objects), string(cause.Object.Kind)) + " were"
+		text = counted(len(objects), string(cause.Object.Kind)) + " were " + sharedCauses[cause.Type]
 	}
-	text := what + " " + sharedCauses[cause.Type] + ", which hit " + s.Victims() + "."
+	text += ", which hit " + s.Victims() + "."
 	if cause.Actor != "" {
 		text += " The log traces it to " + event.ShortUser(cause.Actor)
 		if cause.Impersonator != "" {

@@ -143,6 +143,14 @@ func (b *Broker) CreateTopic(t harness.T, name string, partitions int, settings 
 	harness.Check(t, response.Errors[name])
 }
 
+// Grow raises a topic's number of partitions.
+func (b *Broker) Grow(t harness.T, topic string, partitions int32) {
+	t.Helper()
+	response, err := b.Client.CreatePartitions(context.Background(), &kafkago.CreatePartitionsRequest{Topics: []kafkago.TopicPartitionsConfig{{Name: topic, Count: partitions}}})
+	harness.Check(t, err)
+	harness.Check(t, response.Errors[topic])
+}
+
 // Write sends messages as another shipper would: by their key, or else in turn to each partition.
 func (b *Broker) Write(t harness.T, topic string, codec kafkago.Compression, messages ...kafkago.Message) {
 	t.Helper()

@@ -1,17 +1,21 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
+	"slices"
 	"sync"
 
 	kafkago "github.com/segmentio/kafka-go"
 
+	"analyzerd/internal/broker"
 	"analyzerd/internal/feed"
 )
 
-// commits tells the group of stored offsets, for the usual lag tools. Nothing resumes from
-// them: an offset without the state that it belongs to would lose findings.
+// commits tells the group of stored offsets, for the usual lag tools, and of each partition's clusters.
+// Nothing resumes from them: an offset without the state that it belongs to would lose findings.
 type commits struct {
 	client *client
 	group  string
@@ -19,6 +23,7 @@ type commits struct {
 	mu      sync.Mutex
 	held    []partition
 	offered map[partition]int64
+	rosters map[partition]broker.Roster
 	// stopped says that the consumer has left the group for good.
 	stopped bool
 }
@@ -35,7 +40,9 @@ func (c *Consumer) Commit(ctx context.Context, stored feed.Positions) {
 		}
 	}
 	if stopped {
-		c.commits.flushAlone(ctx)
+		// The broker refuses this while other members remain, who commit themselves.
+		_ = c.commits.flush(ctx, -1, "")
+		c.client.Reset()
 	}
 }
 
@@ -58,36 +65,39 @@ func (c *commits) offer(p partition, offset int64) {
 	c.offered[p] = offset
 }
 
-func (c *commits) drain() map[string]map[int]int64 {
+// flush commits what was offered, as a member of a generation.
+func (c *commits) flush(ctx context.Context, generation int32, member string) error {
+	request := &kafkago.OffsetCommitRequest{GroupID: c.group, GenerationID: int(generation), MemberID: member, Topics: map[string][]kafkago.OffsetCommit{}}
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	offsets := map[string]map[int]int64{}
 	for p, offset := range c.offered {
-		if offsets[p.Topic] == nil {
-			offsets[p.Topic] = map[int]int64{}
-		}
-		offsets[p.Topic][p.ID] = offset
+		request.Topics[p.Topic] = append(request.Topics[p.Topic], kafkago.OffsetCommit{Partition: p.ID, Offset: offset, Metadata: string(c.rosters[p])})
 	}
 	clear(c.offered)
-	return offsets
-}
-
-func (c *commits) flush(generation *kafkago.Generation) error {
-	return generation.CommitOffsets(c.drain())
-}
-
-// flushAlone commits as no member. The broker refuses that while others remain, who commit themselves.
-func (c *commits) flushAlone(ctx context.Context) {
-	request := &kafkago.OffsetCommitRequest{GroupID: c.group, GenerationID: -1, Topics: map[string][]kafkago.OffsetCommit{}}
-	for topic, offsets := range c.drain() {
-		for id, offset := range offsets {
-			request.Topics[topic] = append(request.Topics[topic], kafkago.OffsetCommit{Partition: id, Offset: offset})
+	c.mu.Unlock()
+	if len(request.Topics) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+	defer cancel()
+	response, err := c.client.API.OffsetCommit(ctx, request)
+	if err != nil {
+		return err
+	}
+	for _, partitions := range response.Topics {
+		for _, p := range partitions {
+			err = cmp.Or(err, p.Error)
 		}
 	}
-	if len(request.Topics) > 0 {
-		ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
-		defer cancel()
-		defer c.client.Reset()
-		_, _ = c.client.API.OffsetCommit(ctx, request)
+	return err
+}
+
+// enlist notes the clusters that a forwarder has sent to each held partition.
+func (c *commits) enlist(l ledger) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.rosters = map[partition]broker.Roster{}
+	for _, p := range c.held {
+		shares := l.account(p).Clusters
+		c.rosters[p] = broker.RosterOf(slices.DeleteFunc(slices.Sorted(maps.Keys(shares)), func(cluster string) bool { return len(shares[cluster].Senders) == 0 }))
 	}
 }

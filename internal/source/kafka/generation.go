@@ -11,6 +11,7 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 	"golang.org/x/sync/errgroup"
 
+	"analyzerd/internal/broker"
 	"analyzerd/internal/feed"
 )
 
@@ -31,6 +32,9 @@ func (c *Consumer) serve(ctx context.Context, generation *kafkago.Generation) er
 	sizes, err := c.freshSizes(ctx)
 	if err == nil {
 		err = c.takeUp(ctx, generation.ID, partitions, sizes)
+	}
+	if err == nil {
+		err = c.lookAround(ctx, sizes)
 	}
 	if err != nil {
 		return unlessEnded(ctx, err)
@@ -54,6 +58,9 @@ func (c *Consumer) serve(ctx context.Context, generation *kafkago.Generation) er
 	tasks.Go(func() error {
 		return every(running, time.Second, func() error { return c.tend(running, generation, sizes) })
 	})
+	tasks.Go(func() error {
+		return every(running, metadataRefresh, func() error { return c.lookAround(running, sizes) })
+	})
 	tasks.Go(func() error { return every(running, time.Minute, func() error { return c.sweep(running) }) })
 	if c.states != nil {
 		tasks.Go(func() error {
@@ -74,7 +81,7 @@ func (c *Consumer) serve(ctx context.Context, generation *kafkago.Generation) er
 		defer cancel()
 		c.trySnapshots(last, partitions)
 	}
-	_ = c.commits.flush(generation) // The next owner commits too.
+	_ = c.commit(ctx, generation) // The next owner commits too.
 	if errors.Is(err, errResized) {
 		return nil
 	}
@@ -107,7 +114,7 @@ func (c *Consumer) takeUp(ctx context.Context, generation int32, partitions []pa
 			return err
 		}
 	}
-	c.generation, c.intake.sizes, c.intake.held = generation, sizes, map[partition]bool{}
+	c.generation, c.intake.sizes, c.intake.held, c.intake.others = generation, sizes, map[partition]bool{}, nil
 	for _, p := range partitions {
 		c.intake.held[p] = true
 	}
@@ -131,9 +138,41 @@ func (c *Consumer) take(ctx context.Context, p partition, next *chunk) error {
 	return nil
 }
 
+func (c *Consumer) commit(ctx context.Context, generation *kafkago.Generation) error {
+	c.mu.Lock()
+	c.commits.enlist(c.intake.ledger)
+	c.mu.Unlock()
+	return c.commits.flush(ctx, generation.ID, generation.MemberID)
+}
+
+// lookAround learns which clusters are in the other members' partitions.
+func (c *Consumer) lookAround(ctx context.Context, sizes map[string]int) error {
+	var others []broker.Roster
+	for topic, size := range sizes {
+		rosters, err := c.client.Rosters(ctx, c.options.Group, topic, size)
+		if err != nil {
+			if ctx.Err() == nil {
+				c.status.count("the group's offsets were not read", err)
+			}
+			return nil
+		}
+		for id, roster := range rosters {
+			if !c.intake.held[partition{topic, id}] {
+				others = append(others, roster)
+			}
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.deliver(ctx, c.intake.learn(others)); err != nil {
+		return fatal{err}
+	}
+	return nil
+}
+
 // tend commits what has been stored, and watches the topics.
 func (c *Consumer) tend(ctx context.Context, generation *kafkago.Generation, sizes map[string]int) error {
-	if err := c.commits.flush(generation); err != nil && !errors.Is(err, kafkago.RebalanceInProgress) {
+	if err := c.commit(ctx, generation); err != nil && !errors.Is(err, kafkago.RebalanceInProgress) {
 		c.status.count("offsets were not committed to the group", c.client.Explain(err))
 	}
 	c.mu.Lock()

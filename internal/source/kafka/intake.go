@@ -26,6 +26,8 @@ type intake struct {
 	// sizes holds each topic's number of partitions, and held those that this process reads.
 	sizes map[string]int
 	held  map[partition]bool
+	// others name the clusters in the partitions that it does not.
+	others []broker.Roster
 
 	partial map[string]bool
 	// told holds, for each topic, the servers that know of all its gaps.
@@ -87,6 +89,9 @@ func (in *intake) take(p partition, c *chunk) feed.Delivery {
 		sender := s.Senders[r.Node]
 		if sender == nil {
 			sender = &record.Sender{}
+			if _, moved := in.ledger.latestSender(r.Cluster, r.Node); moved != nil {
+				sender = moved.Clone()
+			}
 			s.Senders[r.Node] = sender
 			in.review(r.Cluster)
 		}
@@ -131,6 +136,18 @@ func (in *intake) reviewAll() []event.Event {
 	return in.events
 }
 
+// learn takes the other members' rosters, and returns the notices that they change.
+func (in *intake) learn(others []broker.Roster) feed.Delivery {
+	in.events = nil
+	if !slices.Equal(in.others, others) {
+		in.others = others
+		for _, cluster := range in.ledger.clusters() {
+			in.review(cluster)
+		}
+	}
+	return feed.Delivery{Events: in.events}
+}
+
 func (in *intake) review(cluster string) {
 	partial := !in.holdsWhole(cluster)
 	if partial == in.partial[cluster] {
@@ -148,14 +165,16 @@ func (in *intake) review(cluster string) {
 
 // holdsWhole reports whether every partition that may have events of the cluster is read here.
 func (in *intake) holdsWhole(cluster string) bool {
+	if slices.ContainsFunc(in.others, func(r broker.Roster) bool { return r.Has(cluster) }) {
+		return false
+	}
 	keyedIn := map[string]bool{}
 	for p, a := range in.ledger {
 		s, size := a.Clusters[cluster], in.sizes[p.Topic]
 		if s == nil || size == 0 {
 			continue
 		}
-		// Forwarders move to another partition when the topic grows.
-		if !in.held[p] || len(s.Senders) > 0 && !in.held[partition{p.Topic, broker.HomeOf(cluster, size)}] {
+		if !in.held[p] {
 			return false
 		}
 		keyed, seen := keyedIn[p.Topic]

@@ -100,3 +100,17 @@ func TestANodeThatMovedKeepsItsNotices(t *testing.T) {
 		t.Errorf("withdrawn once the node is gone: %s", encode(events))
 	}
 }
+
+func TestARecordThatIsResentToAnotherPartitionCountsOnce(t *testing.T) {
+	in, tallies := newIntake(ledger{}), 0
+	for id := range 2 {
+		for _, e := range in.take(partition{topic, id}, &chunk{next: 1, records: []*record.Record[event.Event]{must(record.Decode(forwarded("prod", 1)))}}).Events {
+			if e.Tally != nil {
+				tallies++
+			}
+		}
+	}
+	if tallies != 1 {
+		t.Errorf("counted %d times", tallies)
+	}
+}

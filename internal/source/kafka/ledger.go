@@ -87,7 +87,7 @@ func (l ledger) offsets(cluster string) map[partition]int64 {
 	return offsets
 }
 
-// latestSender finds a node in the partition where it was last heard: it moves when the topic grows.
+// latestSender finds a node in the partition where it was last heard: one that cannot ask the group may move when the topic grows.
 func (l ledger) latestSender(cluster, node string) (home partition, latest *record.Sender) {
 	for p, a := range l {
 		if s := a.Clusters[cluster]; s != nil && s.Senders[node] != nil && (latest == nil || s.Senders[node].Heard > latest.Heard) {
