@@ -67,7 +67,7 @@ func (s *site) fleet(t *testing.T) {
 			want[c.name] = outcomeOf(c.name, s.replay(t, "--cluster", c.name, c.log))
 			findings += len(want[c.name].Findings)
 		}
-		awaitShares(t, analyzers)
+		awaitShares(t, analyzers, fleetPartitions)
 		awaitOutcomes(t, want, analyzers...)
 		awaitSeries(t, want, analyzers)
 		return findings
@@ -111,11 +111,11 @@ func (s *site) fleet(t *testing.T) {
 	}
 }
 
-func awaitShares(t *testing.T, analyzers []*harness.Daemon) {
+func awaitShares(t *testing.T, analyzers []*harness.Daemon, partitions int) {
 	t.Helper()
 	harness.Await(t, patience, "equal shares", func() error {
 		for _, analyzer := range analyzers {
-			if held := analyzer.Metric(t, "analyzerd_kafka_assigned_partitions"); int(held) != fleetPartitions/len(analyzers) {
+			if held := analyzer.Metric(t, "analyzerd_kafka_assigned_partitions"); int(held) != partitions/len(analyzers) {
 				return fmt.Errorf("one holds %v partitions", held)
 			}
 		}
@@ -157,10 +157,10 @@ func (s *site) deleteSnapshotted(t *testing.T, analyzers ...*harness.Daemon) {
 		ends[p.Partition] = p.LastOffset
 	}
 	harness.Await(t, patience, "the group's commits", func() error {
-		committed, err := s.Client.ConsumerOffsets(t.Context(), kafkago.TopicAndGroup{Topic: fleetTopic, GroupId: fleetTopic})
+		committed := s.committed(t, fleetTopic)
 		for id, end := range ends {
 			if end > 0 && committed[id] < end {
-				return errors.Join(err, fmt.Errorf("partition %d is at %d of %d", id, committed[id], end))
+				return fmt.Errorf("partition %d is at %d of %d", id, committed[id], end)
 			}
 		}
 		return nil

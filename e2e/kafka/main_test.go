@@ -38,6 +38,9 @@ func TestKafka(t *testing.T) {
 	t.Run("two API servers", s.twoAPIServers)
 	t.Run("security", s.security)
 	t.Run("missing topic", s.missingTopic)
+	t.Run("hand-over", s.incidentStraddlesAHandOver)
+	t.Run("growth", s.topicGrowsDuringAnIncident)
+	t.Run("webhook", s.webhookInEachCompression)
 	t.Run("fleet", s.fleet)
 }
 
@@ -49,7 +52,7 @@ func (s *site) run(t *testing.T, topic string, args ...string) *harness.Daemon {
 
 func (s *site) forward(t *testing.T, topic, cluster, node string, args ...string) *harness.Daemon {
 	return harness.StartDaemon(t, s.binary, append([]string{
-		"forward", "--kafka.brokers", s.Address, "--kafka.topic", topic, "--cluster", cluster, "--node", node,
+		"forward", "--kafka.brokers", s.Address, "--kafka.topic", topic, "--kafka.group", topic, "--cluster", cluster, "--node", node,
 	}, args...)...)
 }
 
@@ -61,6 +64,12 @@ func (s *site) replay(t *testing.T, args ...string) (report verdict.Report) {
 	}
 	harness.Check(t, json.Unmarshal(out, &report))
 	return report
+}
+
+// committed returns the offsets of the group that reads a topic, as far as the broker tells them.
+func (s *site) committed(t *testing.T, topic string) map[int]int64 {
+	offsets, _ := s.Client.ConsumerOffsets(t.Context(), kafkago.TopicAndGroup{Topic: topic, GroupId: topic})
+	return offsets
 }
 
 // auditLog returns the lines of one API server's log in a recording.

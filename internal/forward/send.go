@@ -155,7 +155,7 @@ func (f *Forwarder) encode(p *parcel, forget []string) []byte {
 		Version: record.Version, Cluster: f.options.Cluster, Node: f.options.Node,
 		Session: f.session, Sequence: p.sequence, Sent: event.At(time.Now()),
 		// An API server whose log never opened would be unknown, and its creates taken for lies.
-		APIServer: apiServer || blind, Behind: backlog,
+		APIServer: apiServer || blind || f.options.Webhook != nil, Behind: backlog,
 		Spans: p.spans, Forget: forget,
 	})
 	return message

@@ -163,11 +163,11 @@ template:
 {{- define "analyzerd.kafkaArgs" -}}
 {{- $kafka := .root.Values.kafka -}}
 - {{ print "--kafka.brokers=" (join "," $kafka.brokers) | quote }}
+- {{ print "--kafka.group=" $kafka.group | quote }}
 {{- if eq .command "forward" }}
 - {{ print "--kafka.topic=" $kafka.topic | quote }}
 {{- else }}
 - {{ print "--kafka.topics=" (prepend $kafka.extraTopics $kafka.topic | join ",") | quote }}
-- {{ print "--kafka.group=" $kafka.group | quote }}
 {{- with $kafka.stateTopic }}
 - {{ print "--kafka.state-topic=" . | quote }}
 {{- end }}

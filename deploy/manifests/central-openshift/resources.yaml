@@ -251,6 +251,7 @@ spec:
             - "--cluster=my-cluster"
             - --node=$(NODE_NAME)
             - "--kafka.brokers=kafka.kafka.svc:9092"
+            - "--kafka.group=analyzerd"
             - "--kafka.topic=analyzerd"
             - "/var/log/kube-apiserver"
             - "/var/log/pods"
@@ -357,6 +358,7 @@ spec:
             - "--cluster=my-cluster"
             - --node=$(NODE_NAME)
             - "--kafka.brokers=kafka.kafka.svc:9092"
+            - "--kafka.group=analyzerd"
             - "--kafka.topic=analyzerd"
             - "/var/log/pods"
           env:
@@ -453,6 +455,7 @@ spec:
             - --kube
             - --node=watch
             - "--kafka.brokers=kafka.kafka.svc:9092"
+            - "--kafka.group=analyzerd"
             - "--kafka.topic=analyzerd"
           ports:
             - {name: analyzerd, containerPort: 9744}
@@ -533,8 +536,8 @@ spec:
             - --state-dir=/var/lib/analyzerd
             - "--cluster=my-cluster"
             - "--kafka.brokers=kafka.kafka.svc:9092"
-            - "--kafka.topics=analyzerd"
             - "--kafka.group=analyzerd"
+            - "--kafka.topics=analyzerd"
           ports:
             - {name: analyzerd, containerPort: 9744}
             - {name: probes, containerPort: 9745}

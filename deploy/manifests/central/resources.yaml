@@ -214,6 +214,7 @@ spec:
             - "--cluster=my-cluster"
             - --node=$(NODE_NAME)
             - "--kafka.brokers=kafka.kafka.svc:9092"
+            - "--kafka.group=analyzerd"
             - "--kafka.topic=analyzerd"
             - "/var/log/kubernetes/audit"
             - "/var/log/pods"
@@ -318,6 +319,7 @@ spec:
             - "--cluster=my-cluster"
             - --node=$(NODE_NAME)
             - "--kafka.brokers=kafka.kafka.svc:9092"
+            - "--kafka.group=analyzerd"
             - "--kafka.topic=analyzerd"
             - "/var/log/pods"
           env:
@@ -416,6 +418,7 @@ spec:
             - --kube
             - --node=watch
             - "--kafka.brokers=kafka.kafka.svc:9092"
+            - "--kafka.group=analyzerd"
             - "--kafka.topic=analyzerd"
           ports:
             - {name: analyzerd, containerPort: 9744}
@@ -500,8 +503,8 @@ spec:
             - --state-dir=/var/lib/analyzerd
             - "--cluster=my-cluster"
             - "--kafka.brokers=kafka.kafka.svc:9092"
-            - "--kafka.topics=analyzerd"
             - "--kafka.group=analyzerd"
+            - "--kafka.topics=analyzerd"
           ports:
             - {name: analyzerd, containerPort: 9744}
             - {name: probes, containerPort: 9745}

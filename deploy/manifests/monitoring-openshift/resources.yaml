@@ -53,7 +53,8 @@ metadata:
 spec:
   # Alert rules for analyzerd. docs/runbooks.md says what to do about each.
   groups:
-    # A finding's alert is labelled with its cluster and id alone, so that several nodes raise one
+    # One cause raises one alert, however many accounts it hurts.
+    # The alert is labelled with its cluster and id alone, so that several nodes raise one
     # alert and a corrected cause raises no other. It also keeps the name under which it first
     # fired: each rule passes over a finding that already alerts, and holds on to its own.
     # The annotations follow every correction. keep_firing_for rides out a restart.
@@ -61,9 +62,9 @@ spec:
       rules:
         - alert: AnalyzerdLyingPlan
           expr: |
-            max by (cluster, id) (analyzerd_finding_info{kind="lying-plan"})
+            max by (cluster, id) (analyzerd_story_info{state="open",kind="lying-plan"})
               unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", alertname!="AnalyzerdLatentLoss", severity!="info"}
-            or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
+            or max by (cluster, id) (analyzerd_story_info{state="open",kind!="missing-permission"})
               and on (cluster, id) ALERTS{alertname="AnalyzerdLyingPlan"}
           keep_firing_for: 2m
           labels:
@@ -72,11 +73,16 @@ spec:
             summary: An installer claims an object that was never created.
             # Of several nodes, these take one that knows the cause.
             description: &finding >-
-              {{ with printf "analyzerd_finding_info{id=%[1]q,cause!='unknown'} or on (id) analyzerd_finding_info{id=%[1]q}" $labels.id | query | sortByLabel "instance" }}{{ with (first .).Labels -}}
-              {{ .kind }}, cause {{ .cause }}{{ with .subject }}, subject {{ . }}{{ end }}{{ with .plan }}, plan {{ . }}{{ end }}{{ with .target_namespace }}, namespace {{ . }}{{ end }}
+              {{ with printf "analyzerd_story_info{id=%[1]q,cause!='unknown'} or on (id) analyzerd_story_info{id=%[1]q}" $labels.id | query | sortByLabel "instance" -}}
+              {{ $count := (first .).Value }}{{ with (first .).Labels -}}
+              {{ with .summary }}{{ . }} {{ end }}({{ .kind }}, cause {{ .cause }}{{ with .actor }}, actor {{ . }}{{ end }}{{ if gt $count 1.0 }}, {{ $count }} findings{{ end }}{{ with .subject }}, subject {{ . }}{{ end }}{{ with .plan }}, plan {{ . }}{{ end }}{{ with .target_namespace }}, namespace {{ . }}{{ end }})
               {{- end }}{{ end }}
+            actor: &actor >-
+              {{ with printf "analyzerd_story_info{id=%[1]q,cause!='unknown'} or on (id) analyzerd_story_info{id=%[1]q}" $labels.id | query | sortByLabel "instance" -}}
+              {{ (first .).Labels.actor }}
+              {{- end }}
             link: &link >-
-              {{ with printf "analyzerd_finding_info{id=%[1]q,cause!='unknown'} or on (id) analyzerd_finding_info{id=%[1]q}" $labels.id | query | sortByLabel "instance" -}}
+              {{ with printf "analyzerd_story_info{id=%[1]q,cause!='unknown'} or on (id) analyzerd_story_info{id=%[1]q}" $labels.id | query | sortByLabel "instance" -}}
               {{ $instance := (first .).Labels.instance -}}
               {{ with printf "analyzerd_page_info{instance=%q}" $instance | query }}{{ (first .).Labels.url }}{{ else }}http://{{ $instance }}/{{ end }}#finding-{{ $labels.id }}
               {{- end }}
@@ -84,9 +90,9 @@ spec:
   
         - alert: AnalyzerdMissingObject
           expr: |
-            max by (cluster, id) (analyzerd_finding_info{kind="missing-object"})
+            max by (cluster, id) (analyzerd_story_info{state="open",kind="missing-object"})
               unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", alertname!="AnalyzerdLatentLoss", severity!="info"}
-            or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
+            or max by (cluster, id) (analyzerd_story_info{state="open",kind!="missing-permission"})
               and on (cluster, id) ALERTS{alertname="AnalyzerdMissingObject"}
           keep_firing_for: 2m
           labels:
@@ -94,14 +100,15 @@ spec:
           annotations:
             summary: An object that a workload needs is gone.
             description: *finding
+            actor: *actor
             link: *link
             runbook: docs/runbooks.md#analyzerdmissingobject
   
         - alert: AnalyzerdRBACRegression
           expr: |
-            max by (cluster, id) (analyzerd_finding_info{kind="rbac-regression"})
+            max by (cluster, id) (analyzerd_story_info{state="open",kind="rbac-regression"})
               unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", alertname!="AnalyzerdLatentLoss", severity!="info"}
-            or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
+            or max by (cluster, id) (analyzerd_story_info{state="open",kind!="missing-permission"})
               and on (cluster, id) ALERTS{alertname="AnalyzerdRBACRegression"}
           keep_firing_for: 2m
           labels:
@@ -109,14 +116,15 @@ spec:
           annotations:
             summary: A workload is denied what it used to be allowed.
             description: *finding
+            actor: *actor
             link: *link
             runbook: docs/runbooks.md#analyzerdrbacregression
   
         - alert: AnalyzerdRejectedToken
           expr: |
-            max by (cluster, id) (analyzerd_finding_info{kind="rejected-token"})
+            max by (cluster, id) (analyzerd_story_info{state="open",kind="rejected-token"})
               unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", alertname!="AnalyzerdLatentLoss", severity!="info"}
-            or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
+            or max by (cluster, id) (analyzerd_story_info{state="open",kind!="missing-permission"})
               and on (cluster, id) ALERTS{alertname="AnalyzerdRejectedToken"}
           keep_firing_for: 2m
           labels:
@@ -124,14 +132,15 @@ spec:
           annotations:
             summary: A workload's token is lastingly refused.
             description: *finding
+            actor: *actor
             link: *link
             runbook: docs/runbooks.md#analyzerdrejectedtoken
   
         - alert: AnalyzerdBlockedInstall
           expr: |
-            max by (cluster, id) (analyzerd_finding_info{kind="blocked-install"})
+            max by (cluster, id) (analyzerd_story_info{state="open",kind="blocked-install"})
               unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", alertname!="AnalyzerdLatentLoss", severity!="info"}
-            or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
+            or max by (cluster, id) (analyzerd_story_info{state="open",kind!="missing-permission"})
               and on (cluster, id) ALERTS{alertname="AnalyzerdBlockedInstall"}
           keep_firing_for: 2m
           labels:
@@ -139,14 +148,15 @@ spec:
           annotations:
             summary: An installer has failed or cannot go on.
             description: *finding
+            actor: *actor
             link: *link
             runbook: docs/runbooks.md#analyzerdblockedinstall
   
         - alert: AnalyzerdStaleOwner
           expr: |
-            max by (cluster, id) (analyzerd_finding_info{kind="stale-owner"})
+            max by (cluster, id) (analyzerd_story_info{state="open",kind="stale-owner"})
               unless on (cluster, id) ALERTS{alertname=~"Analyzerd.+", alertname!="AnalyzerdLatentLoss", severity!="info"}
-            or max by (cluster, id) (analyzerd_finding_info{kind!="missing-permission"})
+            or max by (cluster, id) (analyzerd_story_info{state="open",kind!="missing-permission"})
               and on (cluster, id) ALERTS{alertname="AnalyzerdStaleOwner"}
           keep_firing_for: 2m
           labels:
@@ -154,19 +164,21 @@ spec:
           annotations:
             summary: An upgrade hangs on an object that the replaced CSV still owns.
             description: *finding
+            actor: *actor
             link: *link
             runbook: docs/runbooks.md#analyzerdstaleowner
   
         - alert: AnalyzerdMissingPermission
           expr: |
-            max by (cluster, id) (analyzerd_finding_info{kind="missing-permission"})
-              unless on (cluster, id) analyzerd_finding_info{kind!="missing-permission"}
+            max by (cluster, id) (analyzerd_story_info{state="open",kind="missing-permission"})
+              unless on (cluster, id) analyzerd_story_info{state="open",kind!="missing-permission"}
           keep_firing_for: 2m
           labels:
             severity: info
           annotations:
             summary: A workload is lastingly denied a permission that it never had.
             description: *finding
+            actor: *actor
             link: *link
             runbook: docs/runbooks.md#analyzerdmissingpermission
   
@@ -174,21 +186,15 @@ spec:
     - name: analyzerd-latent
       rules:
         - alert: AnalyzerdLatentLoss
-          expr: max by (cluster, id) (analyzerd_latent_finding_info)
+          expr: max by (cluster, id) (analyzerd_story_info{state="latent"})
           keep_firing_for: 2m
           labels:
             severity: warning
           annotations:
             summary: A workload has lost a permission that it uses, and will be refused.
-            description: >-
-              {{ with printf "analyzerd_latent_finding_info{id=%q}" $labels.id | query }}{{ with (first .).Labels -}}
-              cause {{ .cause }}, subject {{ .subject }}
-              {{- end }}{{ end }}
-            link: >-
-              {{ with printf "analyzerd_latent_finding_info{id=%q}" $labels.id | query | sortByLabel "instance" -}}
-              {{ $instance := (first .).Labels.instance -}}
-              {{ with printf "analyzerd_page_info{instance=%q}" $instance | query }}{{ (first .).Labels.url }}{{ else }}http://{{ $instance }}/{{ end }}#finding-{{ $labels.id }}
-              {{- end }}
+            description: *finding
+            actor: *actor
+            link: *link
             runbook: docs/runbooks.md#analyzerdlatentloss
   
     - name: analyzerd-health
@@ -363,7 +369,7 @@ spec:
             runbook: docs/runbooks.md#analyzerdpartialclusters
   
         - alert: AnalyzerdOverflow
-          expr: increase(analyzerd_overflow_total[15m]) > 0 or analyzerd_finding_info_overflow > 0
+          expr: increase(analyzerd_overflow_total[15m]) > 0 or analyzerd_story_info_overflow > 0
           labels:
             severity: warning
           annotations:
@@ -372,12 +378,11 @@ spec:
             runbook: docs/runbooks.md#analyzerdoverflow
   
         - alert: AnalyzerdEvicting
-          expr: increase(analyzerd_evictions_total[15m]) > 0
-          for: 1h
+          expr: increase(analyzerd_evictions_in_use_total[15m]) > 0
           labels:
-            severity: info
+            severity: warning
           annotations:
-            summary: Evidence is being forgotten to bound memory.
+            summary: Evidence that is still in use is being forgotten to bound memory.
             description: "{{ $labels.instance }} may miss findings, or name no cause for them."
             runbook: docs/runbooks.md#analyzerdevicting
   
