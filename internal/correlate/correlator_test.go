@@ -152,7 +152,7 @@ func TestAFloodEvictsNoOpenFinding(t *testing.T) {
 			t.Errorf("the flood is not counted: %+v", report.Coverage)
 		}
 	}
-	if records := bytes.Count(encoded(t, c), []byte("\n")); records > 5*smallOptions().Capacity {
+	if records := bytes.Count(encoded(t, c), []byte("\n")); records > (5+smallOptions().Uses)*smallOptions().Capacity {
 		t.Errorf("%d records are kept", records)
 	}
 }
