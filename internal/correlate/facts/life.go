@@ -122,6 +122,13 @@ func (v Version) supersedes(old Version) bool {
 
 func (l *Life) record(change Change) {
 	at := len(l.Changes)
+	// Most changes are one more read, and only the newest of those is kept.
+	if at > 0 && change.Op == Touched {
+		if last := &l.Changes[at-1]; last.Op == Touched && !last.Held && last.Time < change.Time {
+			*last = change
+			return
+		}
+	}
 	for at > 0 && l.Changes[at-1].Time >= change.Time {
 		if old := &l.Changes[at-1]; old.Op == change.Op && old.sameRequest(change.Cite) {
 			old.Cite = Earlier(old.Cite, change.Cite)

@@ -79,9 +79,10 @@ func New(options Options) *Store {
 	s := &Store{Totals: Totals{Coverage: newCoverage()}, Options: options, Pins: Pins{}, plans: map[event.Ref]*Plan{}}
 	s.lives = table[digest, Life]{worth: s.lifeWorth, evicted: s.forgetLife, detach: (*Life).detach}
 	s.busyLives = s.lives
-	s.active = table[digest, Track]{worth: func(digest, *Track) worth { return expendable }, evicted: s.shelve, detach: (*Track).detach}
+	s.active = table[digest, Track]{worth: func(digest, *Track) worth { return expendable }, evicted: s.shelve, passing: true, detach: (*Track).detach}
 	s.refused = table[digest, Track]{worth: s.trackWorth, evicted: s.forgetTrack, detach: (*Track).detach}
 	s.admissions = s.refused
+	s.admissions.passing = true
 	s.idle = table[digest, IdleTrack]{worth: s.idleWorth, evicted: s.forgetIdle}
 	s.sweeps = table[sweepKey, Sweep]{worth: sweepWorth, evicted: s.forgetSweep}
 	s.clients = table[digest, Client]{worth: s.clientWorth, evicted: s.forgetClient, detach: (*Client).detach}
@@ -91,14 +92,14 @@ func New(options Options) *Store {
 }
 
 // mostActive tracks hold all that a busy cluster asks for within seconds.
-const mostActive = 4096
+const mostActive = 2048
 
 // Resize changes the bounds. What is past them goes as new records come.
 func (s *Store) Resize(size Size) {
 	s.Size = size
 	s.lives.resize(size.Capacity)
 	s.busyLives.resize(size.Capacity / 4)
-	s.active.resize(min(mostActive, size.Permissions/8))
+	s.active.resize(min(mostActive, size.Permissions/16))
 	s.idle.resize(size.Permissions)
 	s.refused.resize(size.Capacity * 3 / 4)
 	s.admissions.resize(size.Capacity / 10)

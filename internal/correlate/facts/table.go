@@ -53,6 +53,10 @@ type table[K comparable, V any] struct {
 	// clock counts uses. A record last used by sharedAt may be another store's too, and is copied before it changes.
 	clock, sharedAt uint64
 	size, evictAt   int
+	// passing says that nearly every record soon goes, so the table lets half of them go at once.
+	passing bool
+	// spare holds the slots of a passing table's evicted records, to be used again.
+	spare []*slot[V]
 
 	worth   func(K, *V) worth
 	evicted func(K, *V)
@@ -64,8 +68,15 @@ type table[K comparable, V any] struct {
 func (t *table[K, V]) resize(size int) {
 	// A caller may hold the last two records that it used.
 	if size = max(size, 4); size != t.size {
-		t.size, t.evictAt = size, size+size/8
+		t.size, t.evictAt = size, size+t.slack(size)
 	}
+}
+
+func (t *table[K, V]) slack(size int) int {
+	if t.passing {
+		return size
+	}
+	return size / 8
 }
 
 // shareWith gives another table the same records. Neither sees the other's later changes.
@@ -102,7 +113,13 @@ func (t *table[K, V]) peek(key K) *V {
 // add takes a record over, and returns it as use would.
 func (t *table[K, V]) add(key K, value V) *V {
 	t.clock++
-	s := &slot[V]{t.clock, value}
+	var s *slot[V]
+	if n := len(t.spare); n > 0 {
+		s, t.spare = t.spare[n-1], t.spare[:n-1]
+	} else {
+		s = new(slot[V])
+	}
+	s.used, s.value = t.clock, value
 	if t.slots.write()[key] = s; t.len() > t.evictAt {
 		t.evict()
 	}
@@ -113,27 +130,28 @@ func (t *table[K, V]) remove(key K) { delete(t.slots.write(), key) }
 
 func (t *table[K, V]) len() int { return len(t.slots.read) }
 
-type ranked[K comparable] struct {
+type ranked[K comparable, V any] struct {
 	key   K
+	slot  *slot[V]
 	used  uint64
 	worth worth
 }
 
 // byAge lists the keys from the least to the most recently used.
-func (t *table[K, V]) byAge() []ranked[K] {
-	all := make([]ranked[K], 0, t.len())
+func (t *table[K, V]) byAge() []ranked[K, V] {
+	all := make([]ranked[K, V], 0, t.len())
 	for key, s := range t.slots.read {
-		all = append(all, ranked[K]{key: key, used: s.used})
+		all = append(all, ranked[K, V]{key: key, slot: s, used: s.used})
 	}
-	slices.SortFunc(all, func(a, b ranked[K]) int { return cmp.Compare(a.used, b.used) })
+	slices.SortFunc(all, func(a, b ranked[K, V]) int { return cmp.Compare(a.used, b.used) })
 	return all
 }
 
-// evict makes room for an eighth of the table at once, which pays for looking at all of it.
+// evict makes room for many records at once, which pays for looking at all of them.
 func (t *table[K, V]) evict() {
 	old, excess := t.byAge()[:t.len()-t.size/2], t.len()-t.size
 	for i := range old {
-		if old[i].worth = t.worth(old[i].key, t.peek(old[i].key)); old[i].worth == vital {
+		if old[i].worth = t.worth(old[i].key, &old[i].slot.value); old[i].worth == vital {
 			excess--
 		}
 	}
@@ -143,14 +161,16 @@ func (t *table[K, V]) evict() {
 		}
 		for i := 0; i < len(old) && excess > 0; i++ {
 			if old[i].worth == w {
-				value := t.peek(old[i].key)
+				s := old[i].slot
 				t.remove(old[i].key)
-				t.evicted(old[i].key, value)
+				if t.evicted(old[i].key, &s.value); t.passing && s.used > t.sharedAt {
+					*s, t.spare = slot[V]{}, append(t.spare, s)
+				}
 				excess--
 			}
 		}
 	}
-	t.evictAt = max(t.len(), t.size) + t.size/8
+	t.evictAt = max(t.len(), t.size) + t.slack(t.size)
 }
 
 // all yields the records in no particular order. They must not be changed.
@@ -168,7 +188,7 @@ func (t *table[K, V]) all() iter.Seq2[K, *V] {
 func (t *table[K, V]) oldestFirst() iter.Seq2[K, *V] {
 	return func(yield func(K, *V) bool) {
 		for _, r := range t.byAge() {
-			if !yield(r.key, t.peek(r.key)) {
+			if !yield(r.key, &r.slot.value) {
 				return
 			}
 		}

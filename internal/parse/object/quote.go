@@ -43,10 +43,24 @@ var screens = sync.OnceValue(func() []screen {
 // message reads an installer's words, of any length, as text that is safe to keep and to show.
 func (d *decoder) message() string { return quotable(d.scan.Text()) }
 
+// quotes remembers screened messages: an installer repeats itself with every write of a status.
+var quotes = sync.Pool{New: func() any { return new(jscan.Memo[string]) }}
+
 func quotable(raw []byte) string {
 	if len(raw) == 0 {
 		return ""
 	}
+	memo := quotes.Get().(*jscan.Memo[string])
+	defer quotes.Put(memo)
+	slot, known := memo.Find(raw)
+	if !known {
+		slot.Value = screened(raw)
+		slot.Keep(raw)
+	}
+	return slot.Value
+}
+
+func screened(raw []byte) string {
 	cut := len(raw) > mostScreened
 	text := jscan.Valid(raw[:min(len(raw), mostScreened)])
 	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) }), " ")
