@@ -121,10 +121,10 @@ func TestNamesAreValidAndDistinct(t *testing.T) {
 		f := with(finding(verdict.MissingPermission, verdict.NeverGranted, listSecrets), change)
 		var role document
 		text, _, _ := strings.Cut(with(f, write).Fix.Manifest, "\n---\n")
-		if err := yaml.Unmarshal([]byte(text), &role); err != nil || names[role.Metadata.Name] || validation.IsDNS1123Subdomain(role.Metadata.Name) != nil {
-			t.Errorf("%q: %v", role.Metadata.Name, err)
+		if err := yaml.Unmarshal([]byte(text), &role); err != nil || names[role.Name] || validation.IsDNS1123Subdomain(role.Name) != nil {
+			t.Errorf("%q: %v", role.Name, err)
 		}
-		if names[role.Metadata.Name] = true; strings.Count(f.Fix.Manifest, "\n---\n") != 1 {
+		if names[role.Name] = true; strings.Count(f.Fix.Manifest, "\n---\n") != 1 {
 			t.Errorf("not two documents:\n%s", f.Fix.Manifest)
 		}
 	}

@@ -2,16 +2,13 @@ package fix
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/yaml"
 
 	"analyzerd/internal/event"
 	"analyzerd/internal/rbac"
@@ -29,23 +26,6 @@ type Manifest struct {
 	gives     []rbacv1.PolicyRule
 	// widened says that it gives the whole cluster what was only ever asked for in namespaces.
 	widened bool
-}
-
-// document is any object of a manifest. The API's own types would print null and empty fields.
-type document struct {
-	APIVersion      string                  `json:"apiVersion"`
-	Kind            event.Kind              `json:"kind"`
-	Metadata        metadata                `json:"metadata"`
-	AggregationRule *rbacv1.AggregationRule `json:"aggregationRule,omitempty"`
-	Rules           []rbacv1.PolicyRule     `json:"rules,omitempty"`
-	RoleRef         *rbacv1.RoleRef         `json:"roleRef,omitempty"`
-	Subjects        []rbacv1.Subject        `json:"subjects,omitempty"`
-}
-
-type metadata struct {
-	Name      string            `json:"name"`
-	Namespace string            `json:"namespace,omitempty"`
-	Labels    map[string]string `json:"labels,omitempty"`
 }
 
 func newManifest(f *verdict.Finding) *Manifest {
@@ -66,45 +46,11 @@ func newManifest(f *verdict.Finding) *Manifest {
 
 // add reports whether the object can be written as the API server would take it.
 func (m *Manifest) add(o event.Object) bool {
-	d := document{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: o.Kind, Metadata: metadata{o.Name, o.Namespace, o.Labels}}
-	switch {
-	case o.Name == "", o.Kind.IsBinding() && o.RoleRef.Name == "":
+	if o.Name == "" || o.Kind.IsBinding() && o.RoleRef.Name == "" {
 		return false
-	case o.Kind == event.ServiceAccount:
-		d.APIVersion = "v1"
-	case o.Kind.IsBinding():
-		d.RoleRef, d.Subjects = &rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: string(o.RoleRef.Kind), Name: o.RoleRef.Name}, o.Subjects
-	case len(o.Aggregates) > 0:
-		// The aggregation controller writes such a role's rules.
-		d.AggregationRule = &rbacv1.AggregationRule{ClusterRoleSelectors: o.Aggregates}
-	default:
-		d.Rules = o.Rules
 	}
-	text, err := d.asYAML()
-	if err == nil {
-		m.documents, m.gives = append(m.documents, text), append(m.gives, o.Rules...)
-	}
-	return err == nil
-}
-
-// written holds documents by the digest of their JSON. A daemon asks for the same ones at
-// every judgement, and writing YAML would be most of its cost. New fails only for a size below 1.
-var written, _ = lru.New[[sha256.Size]byte, string](8192)
-
-func (d *document) asYAML() (string, error) {
-	encoded, err := json.Marshal(d)
-	if err != nil {
-		return "", err
-	}
-	key := sha256.Sum256(encoded)
-	if text, known := written.Get(key); known {
-		return text, nil
-	}
-	text, err := yaml.JSONToYAML(encoded)
-	if err == nil {
-		written.Add(key, string(text))
-	}
-	return string(text), err
+	m.documents, m.gives = append(m.documents, documentOf(o)), append(m.gives, o.Rules...)
+	return true
 }
 
 // grant adds a role and a binding for each scope of the finding's grant.
