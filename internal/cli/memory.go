@@ -50,22 +50,30 @@ func containerMemory() int64 {
 // heapLimit leaves the live heap room to work in, because Go collects without pause once that is above its limit.
 // The room shrinks as the process nears its budget, of which an eighth is for what Go does not count.
 func heapLimit(live, least, budget int64) int64 {
-	roomy := live*7/4 + 16*mib
+	roomy := max(live*7/4+16*mib, min(live*5/2-24*mib, usualMemory))
 	if budget > 0 {
 		return min(max(least, roomy), budget-max(budget/8, 20*mib))
 	}
-	return max(least, min(roomy, max(usualMemory*7/8, live*3/2)))
+	if live > 150*mib {
+		return live*2 + 16*mib // It cannot be held to the usual, so time counts for more.
+	}
+	return max(least, min(roomy, usualMemory*7/8))
 }
 
 // followHeap sets Go's soft memory limit now and after each collection, unless the environment does. The budget may be 0.
 func followHeap(least, budget int64) {
-	if os.Getenv("GOMEMLIMIT") != "" {
-		return
+	if os.Getenv("GOMEMLIMIT") == "" {
+		adjustHeap(least, budget, 0)
 	}
+}
+
+// adjustHeap lets the limit sink slowly, because the next judgement will need what the last one did.
+func adjustHeap(least, budget, last int64) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetMemoryLimit(heapLimit(int64(live[0].Value.Uint64()), least, budget))
-	runtime.AddCleanup(new([32]byte), func(least int64) { followHeap(least, budget) }, least)
+	limit := max(heapLimit(int64(live[0].Value.Uint64()), least, budget), last*9/10)
+	debug.SetMemoryLimit(limit)
+	runtime.AddCleanup(new([32]byte), func(last int64) { adjustHeap(least, budget, last) }, limit)
 }
 
 // collectAfter sets Go's GC percent, unless the environment does. A memory limit still holds.

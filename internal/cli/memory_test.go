@@ -9,7 +9,7 @@ import (
 
 func TestTheHeapLimitFollowsTheStateWithinTheBudget(t *testing.T) {
 	for _, c := range []struct{ live, budget, want int64 }{
-		{0, 0, 108}, {50, 0, 108}, {100, 0, 191}, {140, 0, 224}, {1000, 0, 1500},
+		{0, 0, 108}, {50, 0, 108}, {80, 0, 176}, {140, 0, 224}, {1000, 0, 2016},
 		{0, 100, 80}, {140, 256, 224}, {400, 256, 224}, {400, 1024, 716},
 	} {
 		if got := heapLimit(c.live*mib, replayHeap, c.budget*mib) / mib; got != c.want {

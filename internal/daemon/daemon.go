@@ -67,8 +67,10 @@ type daemon struct {
 type judgement struct {
 	report  *verdict.Report
 	stories []story
-	took    time.Duration
-	behind  bool
+	// series are those of the findings and stories, built at the first scrape.
+	series func() []prometheus.Metric
+	took   time.Duration
+	behind bool
 	// moved holds the clusters that came from or went to another process since the last judgement.
 	moved map[string]bool
 }

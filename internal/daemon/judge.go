@@ -3,7 +3,10 @@ package daemon
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"analyzerd/internal/feed"
 	"analyzerd/internal/verdict"
@@ -47,12 +50,12 @@ func (d *daemon) keepJudging(ctx context.Context) {
 }
 
 // restAfter is the least pause after a judgement, which takes a core: 15 times as long during a backlog,
-// and otherwise 6 times, or down to as long where freshness needs that.
+// and otherwise 6 times, or down to a quarter where freshness needs that.
 func restAfter(took time.Duration, behind bool) time.Duration {
 	if behind {
 		return max(judgeInterval, min(longestPause, 15*took), 2*took)
 	}
-	return max(judgeInterval, min(6*took, freshness-2*took), took)
+	return max(judgeInterval, min(6*took, freshness-2*took), took/4)
 }
 
 // sleep waits for the time to pass or for wake, and returns false if ctx ended first.
@@ -80,6 +83,9 @@ func (d *daemon) judge() {
 		before = last.stories
 	}
 	latest.stories = storiesOf(latest.report.Findings, before)
+	latest.series = sync.OnceValue(func() []prometheus.Metric {
+		return append(findingSeries(latest.report.Findings), storySeries(latest.stories)...)
+	})
 	d.published.Store(latest)
 	if d.journal.record(latest) {
 		d.checkpointWanted.raise()

@@ -47,8 +47,9 @@ var (
 
 func (d *daemon) collect(out chan<- prometheus.Metric) {
 	last := d.published.Load()
-	collectFindings(out, last.report.Findings)
-	collectStories(out, last.stories)
+	for _, series := range last.series() {
+		out <- series
+	}
 	collectCoverage(out, &last.report.Coverage)
 	verdicts := map[verdict.Verdict]int{verdict.Confirmed: 0, verdict.Contradicted: 0, verdict.Missing: 0, verdict.Retired: 0, verdict.Unverified: 0}
 	for i := range last.report.Claims {
@@ -64,7 +65,7 @@ func (d *daemon) collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func collectFindings(out chan<- prometheus.Metric, findings []verdict.Finding) {
+func findingSeries(findings []verdict.Finding) (all []prometheus.Metric) {
 	open, silenced, pending := map[verdict.Kind]int{}, map[verdict.Kind]int{}, map[verdict.Kind]int{}
 	latent, alerting, warning := map[verdict.Kind]int{}, 0, 0
 	for i := range findings {
@@ -72,35 +73,37 @@ func collectFindings(out chan<- prometheus.Metric, findings []verdict.Finding) {
 		case f.Alerting():
 			open[f.Kind]++
 			if alerting++; alerting <= maxFindingSeries {
-				out <- findingInfo.Of(1, f.ID, string(f.Kind), string(f.Cause.Type), f.Cluster, f.Namespace, f.Subject, planName(f))
+				all = append(all, findingInfo.Of(1, f.ID, string(f.Kind), string(f.Cause.Type), f.Cluster, f.Namespace, f.Subject, planName(f)))
 			}
 		case f.State == verdict.Open:
 			silenced[f.Kind]++
 		case f.Warning():
 			latent[f.Kind]++
 			if warning++; warning <= maxFindingSeries {
-				out <- latentInfo.Of(1, f.ID, string(f.Kind), string(f.Cause.Type), f.Cluster, f.Namespace, f.Subject, planName(f))
+				all = append(all, latentInfo.Of(1, f.ID, string(f.Kind), string(f.Cause.Type), f.Cluster, f.Namespace, f.Subject, planName(f)))
 			}
 		case f.State == verdict.Pending:
 			pending[f.Kind]++
 		}
 	}
-	out <- findingInfoOverflow.Of(float64(max(0, alerting-maxFindingSeries)))
+	all = append(all, findingInfoOverflow.Of(float64(max(0, alerting-maxFindingSeries))))
 	for _, kind := range verdict.Kinds() {
-		out <- openFindings.Of(float64(open[kind]), string(kind))
-		out <- silencedFindings.Of(float64(silenced[kind]), string(kind))
-		out <- latentFindings.Of(float64(latent[kind]), string(kind))
-		out <- pendingFindings.Of(float64(pending[kind]), string(kind))
+		all = append(all, openFindings.Of(float64(open[kind]), string(kind)))
+		all = append(all, silencedFindings.Of(float64(silenced[kind]), string(kind)))
+		all = append(all, latentFindings.Of(float64(latent[kind]), string(kind)))
+		all = append(all, pendingFindings.Of(float64(pending[kind]), string(kind)))
 	}
+	return all
 }
 
-func collectStories(out chan<- prometheus.Metric, stories []story) {
+func storySeries(stories []story) (all []prometheus.Metric) {
 	for _, s := range stories[:min(len(stories), maxFindingSeries)] {
 		worst := s.Story[0]
-		out <- storyInfo.Of(float64(len(s.Story)), s.id, string(s.state()), string(worst.Kind), string(worst.Cause.Type), worst.Cluster,
-			worst.Namespace, worst.Subject, planName(worst), worst.Cause.Actor, metric.Sentence(s.Summary()))
+		all = append(all, storyInfo.Of(float64(len(s.Story)), s.id, string(s.state()), string(worst.Kind), string(worst.Cause.Type), worst.Cluster,
+			worst.Namespace, worst.Subject, planName(worst), worst.Cause.Actor, metric.Sentence(s.Summary())))
 	}
-	out <- storyInfoOverflow.Of(float64(max(0, len(stories)-maxFindingSeries)))
+	all = append(all, storyInfoOverflow.Of(float64(max(0, len(stories)-maxFindingSeries))))
+	return all
 }
 
 func collectCoverage(out chan<- prometheus.Metric, coverage *verdict.Coverage) {

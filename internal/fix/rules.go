@@ -2,7 +2,6 @@ package fix
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -126,5 +125,12 @@ func byResource(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 }
 
 func keyOf(r rbacv1.PolicyRule) string {
-	return fmt.Sprintf("%q", [][]string{r.APIGroups, r.Resources, r.NonResourceURLs, r.ResourceNames, r.Verbs})
+	key := make([]byte, 0, 128)
+	for _, list := range [...][]string{r.APIGroups, r.Resources, r.NonResourceURLs, r.ResourceNames, r.Verbs} {
+		for _, word := range list {
+			key = append(append(key, word...), 0)
+		}
+		key = append(key, 0xff) // No text holds this byte.
+	}
+	return string(key)
 }

@@ -65,7 +65,7 @@ func bound(text string) string {
 // Sentence fits prose into a label, cut after a word. Another label must tell the series apart.
 func Sentence(text string) string {
 	const more = " …"
-	if text = plain.Line(text); len(text) <= MaxLabel {
+	if text = plain.Line(text[:min(len(text), 2*MaxLabel)]); len(text) <= MaxLabel {
 		return text
 	}
 	text = strings.ToValidUTF8(text[:MaxLabel-len(more)], "")

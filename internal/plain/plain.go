@@ -9,6 +9,9 @@ import (
 
 // Line returns text with every control and formatting character written as an escape.
 func Line(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	for _, r := range text {
 		if unicode.IsGraphic(r) {

@@ -136,7 +136,7 @@ func (v *View) absenceBehind(ref event.Ref, r *Run, w window) (gone *Absence, ti
 		if !slices.ContainsFunc(moments, func(m Moment) bool { return !m.Exists() }) {
 			return nil
 		}
-		return slices.Clone(moments)
+		return moments
 	})
 	span := w.on(elsewhere)
 	for _, a := range Absences(ref, moments, span.First, span.First) {

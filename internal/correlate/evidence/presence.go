@@ -37,8 +37,13 @@ type Expected struct {
 
 // Moments lists all evidence of an object's existence by time, and reports whether an outdated dump was left out.
 func (v *View) Moments(ref event.Ref, expected Expected) (moments []Moment, outdated bool) {
-	life := v.Life(ref)
-	moments = make([]Moment, 0, len(life.History())+2)
+	const mostTracks = 64
+	life, uses := v.Life(ref), []inUse(nil)
+	if ref.Kind.IsRBAC() {
+		uses = v.usesOf(ref)
+		uses = uses[:min(len(uses), mostTracks)]
+	}
+	moments = make([]Moment, 0, len(life.History())+1+2*len(uses))
 	forgotten := expected.Forgotten && life.Last(0, event.AfterLogs, facts.Sighted) == nil
 	if created := life.Last(0, event.AfterLogs, facts.Created); created != nil {
 		expected.Since = max(expected.Since, created.Time)
@@ -71,7 +76,7 @@ func (v *View) Moments(ref event.Ref, expected Expected) (moments []Moment, outd
 			moments = append(moments, Moment{Change: sweep.Change, Swept: true})
 		}
 	}
-	return untangle(SortMoments(v.appendUses(moments, ref))), outdated
+	return untangle(SortMoments(appendUses(moments, ref, uses))), outdated
 }
 
 // SortMoments orders moments by time.
@@ -80,14 +85,7 @@ func SortMoments(moments []Moment) []Moment {
 	return moments
 }
 
-func (v *View) appendUses(moments []Moment, ref event.Ref) []Moment {
-	const mostTracks = 64
-	if !ref.Kind.IsRBAC() {
-		return moments
-	}
-	uses := v.usesOf(ref)
-	uses = uses[:min(len(uses), mostTracks)]
-	moments = slices.Grow(moments, 2*len(uses))
+func appendUses(moments []Moment, ref event.Ref, uses []inUse) []Moment {
 	for _, u := range uses {
 		track := u.track()
 		for _, mark := range track.Allowed {
@@ -138,19 +136,17 @@ func Absences(ref event.Ref, moments []Moment, from, due event.Time) []*Absence 
 	var proof *Moment
 	goneEarly := false
 	for i := range moments {
-		// What is kept is a copy: the list is most of a judgement's memory.
 		switch m := &moments[i]; {
 		case m.Exists():
 			if goneEarly = false; proof == nil || proof.Time < from && m.Time >= from {
-				proof = new(*m)
+				proof = m
 			}
 			if current != nil && current.endedBy(m) {
-				proof = new(*m)
-				current.Back, current = proof, nil
+				proof, current.Back, current = m, m, nil
 			}
 		case m.Op == facts.Deleted && current != nil:
 			if current.Deleted == nil && m.Time.Sub(current.Start) <= tolerance.CacheLag {
-				current.Deleted = new(*m) // A watch can be quicker than the audit event of the same deletion.
+				current.Deleted = m // A watch can be quicker than the audit event of the same deletion.
 			} else if current.Deleted != nil && !m.Swept {
 				current.again = append(current.again, m.Change)
 			}
@@ -159,10 +155,10 @@ func Absences(ref event.Ref, moments []Moment, from, due event.Time) []*Absence 
 		case m.Op == facts.Deleted && proof != nil && proof.Time < from && from < due && m.Time.Sub(from) < tolerance.Rounding:
 			proof = nil // A plan's start is rounded down, so this too may have come before it.
 		case m.Op == facts.Deleted && (proof != nil || m.Time >= due && !m.Swept):
-			current = &Absence{Ref: ref, Start: m.Time, Deleted: new(*m), Before: proof}
+			current = &Absence{Ref: ref, Start: m.Time, Deleted: m, Before: proof}
 			found = append(found, current)
 		case m.Op == facts.Deleted && !m.Swept:
-			proof = new(*m) // It existed, but may have been made again through another API server.
+			proof = m // It existed, but may have been made again through another API server.
 		case m.Op == facts.Gone && m.Time < due && current == nil:
 			if goneEarly = true; m.Time < from {
 				proof = nil
@@ -177,12 +173,21 @@ func Absences(ref event.Ref, moments []Moment, from, due event.Time) []*Absence 
 				}
 			}
 			if current.Shown == nil {
-				current.Shown = new(*m)
+				current.Shown = m
 			}
 			current.Confirmed, current.Final = m.Time, current.Final || !m.Watched
 		}
 	}
 	return found
+}
+
+// Detach copies the moments that an absence points at, so that their list can go. Such lists would be most of a judgement's memory.
+func (a *Absence) Detach() {
+	for _, m := range [...]**Moment{&a.Deleted, &a.Shown, &a.Before, &a.Back} {
+		if *m != nil {
+			*m = new(**m)
+		}
+	}
 }
 
 // seemedUndone reports whether only a late sighting had ended a deletion that gone now confirms.

@@ -30,6 +30,9 @@ func (in *Installs) Examine(accused map[string]bool) {
 		}
 		for _, c := range plan.Claims {
 			c.Moments = nil
+			for _, gone := range c.Absences {
+				gone.Detach()
+			}
 		}
 	}
 }
