@@ -18,7 +18,7 @@ import (
 )
 
 func main() {
-	only := flag.String("only", "", "run one of latency, sustained, backlog, flood and idle")
+	only := flag.String("only", "", "run one of latency, sustained, backlog, flood, sizing and idle")
 	seconds := flag.Int("seconds", 30, "how long to sustain the load; idling takes twice as long")
 	floodSize := flag.Int("flood", 1_000_000, "how many distinct users, and objects, the flood has")
 	flag.Parse()
@@ -28,7 +28,7 @@ func main() {
 		for _, part := range []struct {
 			name    string
 			measure func()
-		}{{"latency", b.latency}, {"sustained", b.sustained}, {"backlog", b.backlog}, {"flood", b.flood}, {"idle", b.idle}} {
+		}{{"latency", b.latency}, {"sustained", b.sustained}, {"backlog", b.backlog}, {"flood", b.flood}, {"sizing", b.sizing}, {"idle", b.idle}} {
 			if *only == "" || *only == part.name {
 				b.dir = t.TempDir()
 				harness.Check(t, os.Mkdir(b.path(""), 0o700))
@@ -110,10 +110,17 @@ func (b *bench) awaitEvents(since time.Time, events int64) time.Duration {
 
 var peakLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
-func (b *bench) judgeMemory() {
+// The daemon's tables are sized for usualMiB. Less than they hold must fit smallMiB.
+const smallMiB, usualMiB = 128, 256
+
+func (b *bench) judgeMemory(most int) {
+	b.judge(b.peakMiB() <= most, "  peak memory", fmt.Sprint(most, " MiB"), "%d MiB", b.peakMiB())
+}
+
+func (b *bench) peakMiB() int {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", b.daemon.PID()))
 	harness.Check(b, err)
 	peak, err := strconv.Atoi(string(peakLine.FindSubmatch(status)[1]))
 	harness.Check(b, err)
-	b.judge(peak <= 128<<10, "  peak memory", "128 MiB", "%d MiB", peak>>10)
+	return peak >> 10
 }

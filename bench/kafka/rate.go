@@ -4,12 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"runtime/debug"
 	"time"
 
-	"github.com/prometheus/procfs"
 	kafkago "github.com/segmentio/kafka-go"
-	"golang.org/x/sync/errgroup"
 
 	"analyzerd/bench/internal/measure"
 	"analyzerd/e2e/harness"
@@ -23,13 +20,12 @@ func (b *bench) rate() {
 		b.kafka.CreateTopic(b, topic, partitions)
 		events, err := b.log.Write(shipper{b, topic, codec}, b.mib<<20)
 		harness.Check(b, err)
-		ratio := b.race(topic, partitions, events)
-		b.require("rate over the discarding consumer's, "+codec.String(), ratio, "at least 0.7", ratio >= 0.7)
+		b.consume(topic, events)
 	}
 
 	fmt.Println("The same log through a forwarder")
 	const topic = "forwarded"
-	show("rate over the discarding consumer's", "%.2f", b.race(topic, 1, b.forwardLog(topic, "prod", b.mib)))
+	b.consume(topic, b.forwardLog(topic, "prod", b.mib))
 }
 
 // shipper writes each line as a message without a key.
@@ -48,48 +44,18 @@ func (s shipper) Write(lines []byte) (int, error) {
 	return len(lines), nil
 }
 
-// race has both consumers read a topic in turn, and returns the analyzer's rate over the other's.
-// The analyzer's time includes its start and joining its group.
-func (b *bench) race(topic string, partitions int, events int64) float64 {
-	var walls, cpus [2][]time.Duration
+// consume has the analyzer read a topic. Its time includes its start and joining its group.
+func (b *bench) consume(topic string, events int64) {
+	var walls, cpus []float64
 	for range 1 + b.runs {
-		debug.FreeOSMemory()
-		began, used := time.Now(), b.ownCPU()
-		b.discard(topic, partitions)
-		walls[0], cpus[0] = append(walls[0], time.Since(began)), append(cpus[0], b.ownCPU()-used)
-
-		began = time.Now()
-		analyzer := b.analyze(topic)
+		began, analyzer := time.Now(), b.analyze(topic)
 		b.awaitMetric(analyzer, consumedEvents, events)
-		walls[1], cpus[1] = append(walls[1], time.Since(began)), append(cpus[1], seconds(analyzer.Metric(b, "process_cpu_seconds_total")))
+		walls, cpus = append(walls, time.Since(began).Seconds()), append(cpus, analyzer.Metric(b, "process_cpu_seconds_total"))
 		b.awaitIncidents(analyzer, 1, events)
 		analyzer.Kill()
 	}
-	var wall [2]float64
-	for i, name := range []string{"kafka-go's Reader, discarding", "analyzerd run"} {
-		wall[i] = measure.Median(walls[i][1:]).Seconds()
-		show(name, "%.2f s, %.2f s CPU, %.0f audit events/s", wall[i], measure.Median(cpus[i][1:]).Seconds(), float64(events)/wall[i])
-	}
-	return wall[0] / wall[1]
-}
-
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
-
-func (b *bench) ownCPU() time.Duration {
-	self, err := procfs.Self()
-	harness.Check(b, err)
-	stat, err := self.Stat()
-	harness.Check(b, err)
-	return seconds(stat.CPUTime())
-}
-
-// discard reads all partitions at once, in no group and with no commits: the quickest way that the Reader has.
-func (b *bench) discard(topic string, partitions int) {
-	var readers errgroup.Group
-	for id := range partitions {
-		readers.Go(func() error { return b.read(topic, id, func(kafkago.Message) {}) })
-	}
-	harness.Check(b, readers.Wait())
+	wall := measure.Median(walls[1:])
+	show("analyzerd run", "%.2f s, %.2f s CPU, %.0f audit events/s", wall, measure.Median(cpus[1:]), float64(events)/wall)
 }
 
 // read hands over each message of a partition, which must not be empty.

@@ -41,7 +41,7 @@ func (c *Correlator) Changes(window func(newest time.Time) (since, until time.Ti
 	changes := &verdict.Changes{Basis: c.basis(scene), Changes: access.Changes(scene.View, span)}
 	limits := &changes.Coverage.Limits
 	if dropped := scene.JournalDropped; dropped > span.First {
-		*limits = append(*limits, "Changes up to "+dropped.UTC().Format(time.RFC3339)+" were forgotten to bound memory. Replay the logs of that time, or use a larger --capacity.")
+		*limits = append(*limits, "Changes up to "+dropped.UTC().Format(time.RFC3339)+" were forgotten to bound memory. Replay the logs of that time, or use a larger --memory-mib or --capacity.")
 	}
 	if !scene.SeesRBACWrites() {
 		*limits = append(*limits, "No audit log shows a write of a role or binding, so changes may be missing, and a watch cannot say who made one.")

@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -157,6 +158,24 @@ func TestWhatComesWithTheAdvice(t *testing.T) {
 	} {
 		if got := with(f, write).Fix.Summary; !strings.HasPrefix(got, want) {
 			t.Errorf("got %q, want it to start with %q", got, want)
+		}
+	}
+}
+
+func TestAFixIsWidenedOnlyForWhatWasClusterWideOrIsPastReview(t *testing.T) {
+	for _, c := range []struct {
+		namespaces int
+		wasWide    bool
+		objects    int
+	}{{2, true, 4}, {3, true, 2}, {20, false, 40}, {21, false, 2}} {
+		var lacking []event.Permission
+		for i := range c.namespaces {
+			lacking = append(lacking, event.Permission{Verb: "list", Resource: "pods", Namespace: fmt.Sprint("n", i)})
+		}
+		f := finding(verdict.RBACRegression, verdict.Edited, lacking...)
+		f.Repair.WasClusterWide = c.wasWide
+		if all := documents(t, with(f, write)); len(all) != c.objects || (all[0].Kind == "ClusterRole") != (c.objects == 2) {
+			t.Errorf("%+v: %d objects, the first a %s", c, len(all), all[0].Kind)
 		}
 	}
 }

@@ -105,3 +105,22 @@ func refresh(f *Fleet) (report verdict.Report, more bool) {
 	defer round.End()
 	return round.Judge(), round.More
 }
+
+func TestASmallClusterLeavesItsShareToALargeOne(t *testing.T) {
+	evictions := func(objects ...int) int64 {
+		f := New(Options{Options: correlate.Defaults(), Shared: 8000})
+		for i := range slices.Max(objects) {
+			for cluster, count := range objects {
+				if i < count {
+					create := &event.Request{User: "ada", Name: fmt.Sprint("r", i), Code: 201, Decision: event.Allow}
+					create.Permission = event.Permission{Verb: "create", Group: "rbac.authorization.k8s.io", Resource: "clusterroles"}
+					f.Apply([]event.Event{{Cluster: fmt.Sprint(cluster), Time: event.At(time.Unix(1e9+int64(i), 0)), Request: create}})
+				}
+			}
+		}
+		return f.Report(correlate.Conditions{}).Coverage.Evictions
+	}
+	if uneven, even := evictions(6000, 100), evictions(6000, 6000); uneven != 0 || even < 2000 {
+		t.Errorf("%d records went beside a small cluster, and %d beside a large one", uneven, even)
+	}
+}

@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -12,7 +13,9 @@ type AuditRequest struct {
 	Serial                           int
 	User, Verb                       string
 	Group, Resource, Namespace, Name string
-	Denied                           bool
+	// Role names the ClusterRole and its binding that allow it; "reader" if empty.
+	Role   string
+	Denied bool
 }
 
 // AuditID returns the ID that AppendLine writes.
@@ -20,7 +23,7 @@ func (r AuditRequest) AuditID() string { return fmt.Sprintf("00000000-0000-4000-
 
 // AppendLine appends the event and a line break, as kube-apiserver writes them.
 func (r AuditRequest) AppendLine(out []byte) []byte {
-	code, decision, reason := 200, "allow", `RBAC: allowed by ClusterRoleBinding \"reader\" of ClusterRole \"reader\" to Group \"system:serviceaccounts\"`
+	code, decision, reason := 200, "allow", fmt.Sprintf(`RBAC: allowed by ClusterRoleBinding \"%s\" of ClusterRole \"%[1]s\" to Group \"system:serviceaccounts\"`, cmp.Or(r.Role, "reader"))
 	if r.Verb == "create" {
 		code = 201
 	}
