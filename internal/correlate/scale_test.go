@@ -1,8 +1,8 @@
 package correlate_test
 
 import (
-	"bytes"
 	"fmt"
+	"regexp"
 	"testing"
 	"time"
 
@@ -55,8 +55,10 @@ func TestWhatWasRemovedLeavesTheStateWhenItExpires(t *testing.T) {
 	}
 	tenant(300).asks(s, "pods", true, 2)
 	c := CorrelatorOf(s.Events, correlate.Defaults())
-	holds := func(n tenant) int { return min(1, bytes.Count(encoded(t, c), fmt.Appendf(nil, `"tenant-%d"`, n))) }
-	Equal(t, holds(7), 1)
+	holds := func(n tenant) int {
+		return len(regexp.MustCompile(fmt.Sprintf(`tenant-%d:app|"ref":\{[^}]*"tenant-%[1]d"`, n)).FindAll(encoded(t, c), -1))
+	}
+	Equal(t, holds(7), 3)
 	c.Expire(time.Hour)
 	Equal(t, holds(7), 0)
 	Equal(t, holds(300), 1)
@@ -82,4 +84,21 @@ func TestOneActorsDeletionsAreOneStory(t *testing.T) {
 	}
 	Equal(t, large.Summary(), "3 RoleBindings were deleted, which hit 3 accounts. The log traces it to cd/sync.")
 	Equal(t, large[0].Namespace, "tenant-2")
+}
+
+func TestAForgottenUninstallIsNoLoss(t *testing.T) {
+	s := &Scene{}
+	s.Covers(0, 99_999)
+	s.Install()
+	s.Allowed(ListNodes, TheGrant, 15)
+	s.Write(19, "admin", "delete", CSVRef)
+	s.Write(20, OLM, "delete", BindingRef)
+	s.Denied(ListNodes, 21, 23)
+	for i := range 2 * smallOptions().Capacity {
+		s.Write(9000+float64(i), "ci", "create", event.Ref{Kind: event.ServiceAccount, Namespace: "ci", Name: fmt.Sprint("job-", i)})
+	}
+	report := CorrelatorOf(s.Events, smallOptions()).Judge(correlate.Conditions{})
+	if len(report.Findings) > 0 || report.Coverage.Evictions == 0 {
+		t.Errorf("after %d evictions: %s", report.Coverage.Evictions, Brief(report.Findings))
+	}
 }

@@ -94,6 +94,8 @@ func (v *View) InForce(r *Run, loss *Loss, removed *Remark, since event.Time) (l
 	switch gone := Earliest(retired, removed); {
 	case gone != nil && !gone.Time.Known():
 		return false, false, nil // A dump does not say when, so it may have gone with the permission.
+	case gone == nil && r.Start <= v.Forgotten.Removals.Add(tolerance.Lingering) && !v.Pins.Reported(r.Track):
+		return false, false, nil // What showed these to be the last breaths of an uninstall may have been evicted.
 	case retired != nil && retired.Time.Sub(r.Start) < tolerance.Cleanup:
 		return false, false, nil // The old pods of a rollout.
 	case end != nil:

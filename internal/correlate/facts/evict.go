@@ -28,6 +28,9 @@ func (p Pins) Track(track *Track, stands bool) {
 // Stands reports whether a finding on the track was open or latent at the last judgement.
 func (p Pins) Stands(track *Track) bool { return p[track.Key.digest()] }
 
+// Reported reports whether the track had a finding at the last judgement, be it resolved.
+func (p Pins) Reported(track *Track) bool { return p.has(track.Key.digest()) }
+
 func (p Pins) has(id digest) bool {
 	_, pinned := p[id]
 	return pinned
@@ -139,6 +142,9 @@ func (s *Store) forgetWrites(life *Life) {
 		}
 		if c.Op.Writes() && life.Ref.Kind.IsRBAC() {
 			s.Forgotten.Grants = max(s.Forgotten.Grants, c.Time, c.Still)
+		}
+		if (c.Op == Deleted || c.Op == Emptied) && !life.Ref.Kind.IsRBAC() {
+			s.Forgotten.Removals = max(s.Forgotten.Removals, c.Time)
 		}
 	}
 }

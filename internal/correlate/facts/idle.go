@@ -17,6 +17,8 @@ type IdleTrack struct {
 	action *event.Permission
 	names  *usedNames
 	uses   []use
+	// unshared is the room, in tracks, of the account and the grants that it was the first to name.
+	unshared int
 }
 
 type asker struct {
@@ -44,18 +46,21 @@ type setting struct {
 }
 
 // pool keeps one copy of equal values. It starts again when full, which costs only some copies.
-type pool[T comparable] map[uint64]*T
+type pool[T comparable] struct {
+	values map[uint64]*T
+	made   int
+}
 
 func (p *pool[T]) of(value T, most int) *T {
 	hash := maphash.Comparable(seed, value)
-	if known := (*p)[hash]; known != nil && *known == value {
+	if known := p.values[hash]; known != nil && *known == value {
 		return known
 	}
-	if *p == nil || len(*p) >= most {
-		*p = pool[T]{}
+	if p.made++; p.values == nil || len(p.values) >= most {
+		p.values = map[uint64]*T{}
 	}
 	kept := new(value)
-	(*p)[hash] = kept
+	p.values[hash] = kept
 	return kept
 }
 
@@ -67,6 +72,8 @@ type pools struct {
 	clients  pool[ClientKey]
 }
 
+func (p *pools) made() int { return p.askers.made + 2*p.grants.made }
+
 // shelve packs a track that holds no denial.
 func (s *Store) shelve(id digest, track *Track) {
 	if len(track.Allowed) == 0 {
@@ -77,6 +84,7 @@ func (s *Store) shelve(id digest, track *Track) {
 		marks = s.compact(track, slices.Clone(marks), s.Newest.Add(-tolerance.Disorder))
 	}
 	action.Namespace = ""
+	made := s.pools.made()
 	idle := IdleTrack{
 		asker:  s.pools.askers.of(asker{track.Key.User, track.Key.Namespace, track.Client}, most),
 		action: s.pools.actions.of(action, most), uses: make([]use, len(marks)),
@@ -94,6 +102,7 @@ func (s *Store) shelve(id digest, track *Track) {
 		}
 		idle.uses[i] = use{m.Time, m.Place.Line, m.AuditID, s.pools.settings.of(setting{m.Place.Source, m.Node, m.Name, grant, m.Place.IsOffset, m.Continues}, most)}
 	}
+	idle.unshared = s.pools.made() - made
 	s.idle.add(id, idle)
 }
 

@@ -83,7 +83,7 @@ func New(options Options) *Store {
 	s.refused = table[digest, Track]{worth: s.trackWorth, evicted: s.forgetTrack, detach: (*Track).detach}
 	s.admissions = s.refused
 	s.admissions.passing = true
-	s.idle = table[digest, IdleTrack]{worth: s.idleWorth, evicted: s.forgetIdle}
+	s.idle = table[digest, IdleTrack]{worth: s.idleWorth, evicted: s.forgetIdle, weigh: func(t *IdleTrack) int { return 1 + t.unshared }}
 	s.sweeps = table[sweepKey, Sweep]{worth: sweepWorth, evicted: s.forgetSweep}
 	s.clients = table[digest, Client]{worth: s.clientWorth, evicted: s.forgetClient, detach: (*Client).detach}
 	s.sources = table[string, Source]{worth: sourceWorth, evicted: func(string, *Source) {}}
@@ -111,7 +111,7 @@ func (s *Store) Resize(size Size) {
 // Fullness is the share of its room that the fullest of the large tables takes.
 func (s *Store) Fullness() float64 {
 	share := func(records, size int) float64 { return float64(records) / float64(size) }
-	return max(share(s.lives.len(), s.lives.size), share(s.idle.len()+s.active.len(), s.idle.size), share(s.refused.len(), s.refused.size),
+	return max(share(s.lives.len(), s.lives.size), share(s.idle.weight()+s.active.len(), s.idle.size), share(s.refused.len(), s.refused.size),
 		share(s.clients.len(), s.clients.size), share(len(s.plans), s.mostPlans()), share(s.needs, s.mostNeeds()))
 }
 

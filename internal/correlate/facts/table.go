@@ -52,7 +52,8 @@ type table[K comparable, V any] struct {
 	slots sharedMap[K, *slot[V]]
 	// clock counts uses. A record last used by sharedAt may be another store's too, and is copied before it changes.
 	clock, sharedAt uint64
-	size, evictAt   int
+	// load is what the records weigh beyond one each.
+	load, size, evictAt int
 	// passing says that nearly every record soon goes, so the table lets half of them go at once.
 	passing bool
 	// spare holds the slots of a passing table's evicted records, to be used again.
@@ -60,6 +61,8 @@ type table[K comparable, V any] struct {
 
 	worth   func(K, *V) worth
 	evicted func(K, *V)
+	// weigh says as how many a record counts. If it is nil, each is one.
+	weigh func(*V) int
 	// detach gives a copied record its own lists. It may be nil.
 	detach func(*V)
 }
@@ -82,7 +85,7 @@ func (t *table[K, V]) slack(size int) int {
 // shareWith gives another table the same records. Neither sees the other's later changes.
 func (t *table[K, V]) shareWith(other *table[K, V]) {
 	t.sharedAt = t.clock
-	other.slots, other.clock, other.sharedAt, other.evictAt = t.slots.share(), t.clock, t.clock, t.evictAt
+	other.slots, other.clock, other.sharedAt, other.load, other.evictAt = t.slots.share(), t.clock, t.clock, t.load, t.evictAt
 }
 
 // use returns a record that may be changed, or nil.
@@ -120,13 +123,24 @@ func (t *table[K, V]) add(key K, value V) *V {
 		s = new(slot[V])
 	}
 	s.used, s.value = t.clock, value
-	if t.slots.write()[key] = s; t.len() > t.evictAt {
+	if t.weigh != nil {
+		t.remove(key)
+		t.load += t.weigh(&s.value) - 1
+	}
+	if t.slots.write()[key] = s; t.weight() > t.evictAt {
 		t.evict()
 	}
 	return &s.value
 }
 
-func (t *table[K, V]) remove(key K) { delete(t.slots.write(), key) }
+func (t *table[K, V]) remove(key K) {
+	if t.weigh != nil && t.peek(key) != nil {
+		t.load -= t.weigh(t.peek(key)) - 1
+	}
+	delete(t.slots.write(), key)
+}
+
+func (t *table[K, V]) weight() int { return t.len() + t.load }
 
 func (t *table[K, V]) len() int { return len(t.slots.read) }
 
@@ -149,7 +163,7 @@ func (t *table[K, V]) byAge() []ranked[K, V] {
 
 // evict makes room for many records at once, which pays for looking at all of them.
 func (t *table[K, V]) evict() {
-	old, excess := t.byAge()[:t.len()-t.size/2], t.len()-t.size
+	old, excess := t.byAge()[:t.len()-max(2, t.size/2*t.len()/t.weight())], t.weight()-t.size
 	for i := range old {
 		if old[i].worth = t.worth(old[i].key, &old[i].slot.value); old[i].worth == vital {
 			excess--
@@ -161,16 +175,16 @@ func (t *table[K, V]) evict() {
 		}
 		for i := 0; i < len(old) && excess > 0; i++ {
 			if old[i].worth == w {
-				s := old[i].slot
+				s, before := old[i].slot, t.weight()
 				t.remove(old[i].key)
+				excess -= before - t.weight()
 				if t.evicted(old[i].key, &s.value); t.passing && s.used > t.sharedAt {
 					*s, t.spare = slot[V]{}, append(t.spare, s)
 				}
-				excess--
 			}
 		}
 	}
-	t.evictAt = max(t.len(), t.size) + t.slack(t.size)
+	t.evictAt = max(t.weight(), t.size) + t.slack(t.size)
 }
 
 // all yields the records in no particular order. They must not be changed.

@@ -18,6 +18,8 @@ type Forgotten struct {
 	// Grants and Sweeps are about the writes to roles and bindings alone.
 	Grants event.Time `json:"grants,omitempty"`
 	Sweeps event.Time `json:"sweeps,omitempty"`
+	// Removals is the newest deletion of what a workload may have gone with: anything but a role or a binding.
+	Removals event.Time `json:"removals,omitempty"`
 }
 
 // Trim stands for the writes to a role or a binding that made room for newer ones.
