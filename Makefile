@@ -16,8 +16,10 @@ build:
 demo: build
 	@cd testdata/recordings/pruned-binding && $(CURDIR)/bin/analyzerd replay .; test $$? = 1
 
+# It is built first, because `go run` turns Ctrl-C into a failure.
 demo-live:
-	go run ./demo/live
+	go build -o bin/demo-live ./demo/live
+	@exec bin/demo-live $(DEMO_FLAGS)
 
 test:
 	go test ./...

@@ -81,7 +81,7 @@ The page updates by itself: a finding turns up as pending, and opens once it has
 		_, _ = fmt.Fprintf(out, "\nThe logs have ended, and a dump of the InstallPlans follows. See http://%s/ and stop with Ctrl-C.\n", address)
 		return player.WriteDumps()
 	})
-	if err := tasks.Wait(); !errors.Is(err, context.Canceled) {
+	if err := tasks.Wait(); ctx.Err() == nil {
 		return err
 	}
 	return nil

@@ -26,6 +26,7 @@ func crowd(t *testing.T) *verdict.Report {
 	r.Findings, r.Claims = nil, nil
 	for i := range 1000 {
 		finding.ID, finding.Cluster, finding.Plan.Name = fmt.Sprint(i), fmt.Sprint("cluster-", i%2), fmt.Sprintf("install-%04d", i)
+		finding.Story = finding.ID
 		r.Findings = append(r.Findings, finding)
 		for step := range 20 {
 			claim.Cluster, claim.Plan, claim.Object.Name = finding.Cluster, finding.Plan, fmt.Sprint("object-", step)
@@ -35,19 +36,23 @@ func crowd(t *testing.T) *verdict.Report {
 	return r
 }
 
+func pageOf(current func() *verdict.Report) http.Handler {
+	return report.Page(func() (*verdict.Report, *verdict.Status) { return current(), &verdict.Status{State: verdict.Watching} }, false)
+}
+
 // The page is served here, not by a daemon, so that the test can move findings and restart the server at will.
 func TestCrowdedLivePageKeepsTheReadersPlace(t *testing.T) {
 	r := crowd(t)
 	var current atomic.Pointer[verdict.Report]
 	var handler atomic.Pointer[http.Handler]
 	current.Store(r)
-	handler.Store(new(report.Page(current.Load)))
+	handler.Store(new(pageOf(current.Load)))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { (*handler.Load()).ServeHTTP(w, req) }))
 	t.Cleanup(server.Close)
 
 	b := openTab(t, server.URL+"/#finding-500")
 	t.Logf("load: %.2f s of the page's CPU time", cpuSeconds(b))
-	b.want(`shown(".finding").length == 1000 && document.querySelectorAll(".steps tbody tr").length == 20000`)
+	b.want(`shown(".finding").length == 1000 && shown(".plan").length == 1000`)
 	for _, word := range []string{"install-0777", "install-0778"} {
 		before := cpuSeconds(b)
 		b.want(`$("#search").value = %q; $("#search").dispatchEvent(new Event("input", {bubbles: true})); document.body.offsetHeight`, word)
@@ -74,9 +79,17 @@ func TestCrowdedLivePageKeepsTheReadersPlace(t *testing.T) {
 	b.want(inPlace)
 
 	// A restarted server is at a lower revision than the page, with findings that the page lacks.
-	handler.Store(new(report.Page(func() *verdict.Report { return r })))
+	handler.Store(new(pageOf(func() *verdict.Report { return r })))
 	b.await(`$("#group-open #finding-500") && shown(".finding > summary").length == 500`)
 	b.want(inPlace)
+
+	// The first of the closed findings in view leaves for another section, and the reader does not follow it.
+	b.want(`$("#finding-500").open = false; document.activeElement.blur(); $("#finding-600").scrollIntoView(); window.top606 = $("#finding-606").getBoundingClientRect().top`)
+	moved.Findings = slices.Clone(r.Findings)
+	moved.Findings[598].State, moved.Findings[600].State = verdict.Resolved, verdict.Resolved
+	handler.Store(new(pageOf(func() *verdict.Report { return &moved })))
+	b.await(`$("#group-resolved #finding-600")`)
+	b.want(`Math.abs($("#finding-606").getBoundingClientRect().top - top606) < 2`)
 }
 
 // cpuSeconds is the time that the page's process has run, which other load does not inflate.

@@ -73,11 +73,20 @@ func TestLivePage(t *testing.T) {
 // explore uses the page of hostileInput as a reader would.
 func explore(b *tab, url string) {
 	b.t.Helper()
-	b.want(`$("h1").textContent == "2 open findings." && shown("#worst li").length == 2 && shown("#limits li").length > 0`)
+	b.want(`$("h1").textContent == "2 open findings. Broken: shop/operator and blog/operator." && shown("#worst li").length == 2 && shown("#limits li").length > 0`)
 	for _, use := range []func(*tab){filterFindings, openEvidence, copyFix, useKeyboard, changeLooks} {
 		use(b)
 	}
 	wantText(b, hostileUser, hostileAgent, hostileLog)
+
+	b.choose("namespace", "shop")
+	b.click("#search")
+	b.press("nodes")
+	b.visit(eval[string](b, "location.href"))
+	b.await(`$("#search").value == "nodes" && $("#namespace").value == "shop" && shown(".finding").length == 1`)
+	b.click("#search")
+	b.press(kb.Escape)
+	b.want(`$("#search").value == "" && location.search == "?namespace=shop"`)
 
 	id := eval[string](b, `$(%q).id`, blog)
 	b.visit(url + "#" + id)
@@ -107,8 +116,11 @@ func filterFindings(b *tab) {
 	b.click("#search")
 	b.press("SHOP-10 nodes") // An audit ID, which is in closed evidence.
 	only(shop)
+	b.click("#search")
+	b.press("system:serviceaccount:shop:operator")
+	only(shop)
 	b.choose("state", "resolved")
-	b.want(`shown(".finding").length == 0`)
+	b.want(`shown(".finding").length == 0 && shown("#no-match")[0]?.textContent == "None of 2 findings match this filter."`)
 	b.choose("state", "")
 }
 
@@ -161,7 +173,8 @@ func changeLooks(b *tab) {
 func wantText(b *tab, markups ...string) {
 	b.t.Helper()
 	for _, markup := range markups {
-		b.want(`$("main").textContent.includes(%q)`, markup)
+		b.want(`document.querySelectorAll(".item").forEach((item) => item.open = true);
+			new Promise((done) => setTimeout(() => done($("main").textContent.includes(%q)), 50))`, markup)
 	}
 	b.want(`!window.pwned && !$("[id^=pwned], img, iframe, [onload], [onerror]")`)
 }

@@ -44,9 +44,13 @@ func TestEveryRecordingsPage(t *testing.T) {
 		} else {
 			b.visit(url)
 		}
-		b.want(`shown(".finding").length == %d && document.querySelectorAll(".steps tbody tr").length == %d // %s`, len(r.Findings), len(r.Claims), name)
-		b.want(`document.querySelectorAll(".item").forEach((f) => f.open = true); true`)
+		b.do(chromedp.EmulateViewport(1280, 800))
+		b.want(`document.querySelectorAll(".item, .story").forEach((f) => f.open = true); true`)
+		b.await(`!$("noscript") && shown(".finding").length == %d && shown(".steps tbody tr").length == %d // %s`, len(r.Findings), len(r.Claims), name)
 		for _, f := range r.Findings {
+			if kind := f.Cause.Object.Kind; f.Cause.Type == verdict.Deleted && kind.IsRBAC() {
+				b.want(`shown("#finding-%s .chain .broken").some((link) => link.innerText.startsWith("%s ")) // %s`, f.ID, kind, name)
+			}
 			b.want(`new Set(shown("#finding-%s .mark").map((mark) => mark.hash)).size == %d // %s`, f.ID, len(f.Evidence), name)
 		}
 		for _, look := range []struct {
@@ -56,6 +60,7 @@ func TestEveryRecordingsPage(t *testing.T) {
 			b.do(chromedp.EmulateViewport(look.width, 800))
 			b.emulate(look.media, look.scheme)
 			b.want(`document.documentElement.scrollWidth <= %d // %s`, look.width, name)
+			b.want(`(shown(".timeline").length == 0) == %t && shown(".evidence small").length > 0 == %t // %s`, look.width < 500 || len(r.Findings) == 0, look.width < 500 && len(r.Findings) > 0, name)
 			b.want(`shown(".steps .badge").every((badge) => badge.getBoundingClientRect().right <= %d) // %s`, look.width, name)
 			b.want(`shown(".mark, .caption").map((mark) => mark.getBoundingClientRect()).every((a, i, all) => a.width > 15 && all.slice(i + 1).every(
 				(b) => a.right <= b.left + 1 || b.right <= a.left + 1 || a.bottom <= b.top + 1 || b.bottom <= a.top + 1)) // marks overlap in %s`, name)

@@ -92,7 +92,7 @@ func (b *tab) wantQuiet() {
 		b.t.Error("not even the page's own request was seen")
 	}
 	for _, request := range b.requests {
-		if url, _, _ := strings.Cut(request, "?since="); url != "data:," && !slices.Contains(b.pages, url) {
+		if url, _, _ := strings.Cut(request, "?"); url != "data:," && !slices.Contains(b.pages, url) && !strings.HasSuffix(url, "/acknowledgement") {
 			b.t.Errorf("the page asked for %s", request)
 		}
 	}
@@ -122,6 +122,7 @@ func (b *tab) visit(url string) {
 func (b *tab) load(url string) {
 	b.t.Helper()
 	document, _, _ := strings.Cut(url, "#")
+	document, _, _ = strings.Cut(document, "?")
 	b.pages = append(b.pages, document)
 	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(url))
 }

@@ -32,15 +32,17 @@ type alert struct {
 // prometheus answers HTTP as a daemon does.
 type prometheus struct{ harness.Daemon }
 
-func startPrometheus(t *testing.T, targets ...string) *prometheus {
+// startPrometheus takes the addresses of any Alertmanagers as a YAML list.
+func startPrometheus(t *testing.T, alertmanagers string, targets ...string) *prometheus {
 	rules, err := filepath.Abs(monitoring + "/rules.yaml")
 	harness.Check(t, err)
 	config := harness.WriteFile(t, filepath.Join(t.TempDir(), "prometheus.yaml"), fmt.Appendf(nil, `
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [%q]
+alerting: {alertmanagers: [{static_configs: [{targets: %s}]}]}
 scrape_configs:
   - {job_name: analyzerd, static_configs: [{targets: ["%s"]}]}
-`, rules, strings.Join(targets, `", "`)))
+`, rules, alertmanagers, strings.Join(targets, `", "`)))
 	p := &prometheus{harness.Daemon{Address: harness.FreeAddress(t)}}
 	p.Process = harness.Start(t, exec.Command("prometheus", "--config.file", config, "--storage.tsdb.path", t.TempDir(), "--web.listen-address", p.Address))
 	p.AwaitOK(t, "/-/ready")
@@ -96,7 +98,7 @@ func TestAnIncidentFiresOneAlertAndResolves(t *testing.T) {
 	binary, logs, workerAudit := harness.Build(t), t.TempDir(), t.TempDir()
 	control := harness.StartDaemon(t, binary, "run", "--state-dir", t.TempDir(), logs)
 	worker := harness.StartDaemon(t, binary, "run", "--partial-log", filepath.Join(logs, "pods"), workerAudit)
-	p := startPrometheus(t, control.Address, worker.Address)
+	p := startPrometheus(t, "[]", control.Address, worker.Address)
 	p.awaitSeries(t, `analyzerd_open_findings{kind="missing-object"} == 0`, 2)
 	if firing := p.firing(t); len(firing) > 0 {
 		t.Fatalf("before the incident, these fire: %+v", firing)

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"analyzerd/internal/config"
+
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
@@ -111,11 +113,10 @@ func (s Settings) tlsConfig() (*tls.Config, error) {
 func (s Settings) mechanism() (sasl.Mechanism, error) {
 	password := s.Password
 	if s.PasswordFile != "" {
-		content, err := os.ReadFile(s.PasswordFile)
-		if err != nil {
-			return nil, fmt.Errorf("--kafka.sasl.password-file: %w", err)
+		var err error
+		if password, err = config.ReadSecret("--kafka.sasl.password-file", s.PasswordFile); err != nil {
+			return nil, err
 		}
-		password = strings.TrimRight(strings.TrimPrefix(string(content), "\ufeff"), "\r\n")
 	}
 	algorithms := map[string]scram.Algorithm{"PLAIN": nil, "SCRAM-SHA-256": scram.SHA256, "SCRAM-SHA-512": scram.SHA512}
 	algorithm, known := algorithms[strings.ToUpper(s.Mechanism)]

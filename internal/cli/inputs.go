@@ -93,6 +93,7 @@ func (i *inputFlags) replay(cmd *cobra.Command, paths []string) (*fleet.Fleet, *
 	report := judge.Report(correlate.Conditions{Final: true})
 	report.Coverage.SkippedFiles += summary.Skipped
 	if hidden := i.narrowing.Apply(&report); hidden > 0 {
+		report.Coverage.Filtered = hidden
 		warn(cmd, fmt.Sprintf("findings left out by --since, --until or --namespace: %d", hidden))
 		// Whoever is handed the report does not see the warning.
 		report.Coverage.Limits = append(report.Coverage.Limits, fmt.Sprintf("Findings left out by --since, --until or --namespace: %d. Run without them to see all.", hidden))

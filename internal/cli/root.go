@@ -59,7 +59,8 @@ lost an object or a permission, who did it, and the smallest fix. It never write
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	registerConfig(root.PersistentFlags())
-	root.AddCommand(newReplayCommand(), newCheckCommand(), newUsageCommand(), newChangesCommand(), newCollectCommand(), newExplainCommand(), newDenialsCommand(), withKeepTrying(newRunCommand()), newForwardCommand())
+	root.AddCommand(newReplayCommand(), newCheckCommand(), newUsageCommand(), newChangesCommand(), newCollectCommand(), newExplainCommand(), newDenialsCommand(),
+		newAcknowledgeCommand(), withKeepTrying(newRunCommand()), newForwardCommand())
 	return root
 }
 

@@ -44,10 +44,11 @@ type runFlags struct {
 	kafka    kafkaFlags
 	kube     kubeFlags
 	webhook  webhookFlags
+	notify   notifyFlags
 
-	pageURL                       string
-	partialLog                    bool
-	retention, checkpointInterval time.Duration
+	pageURL                                    string
+	partialLog, acknowledge                    bool
+	retention, checkpointInterval, silentAfter time.Duration
 }
 
 func newRunCommand() *cobra.Command {
@@ -56,7 +57,7 @@ func newRunCommand() *cobra.Command {
 		Use:   "run [flags] [PATH...]",
 		Short: "Follow live logs, and serve findings and metrics",
 		Long: `Follow files, folders and globs, Kafka topics, API servers' posts and the cluster itself, and serve what is found:
-a page at /, /api/v1/report, /metrics, /-/healthy and /-/ready.
+a page at /, /api/v1/report, /api/v1/status, /metrics, /-/healthy and /-/ready.
 
 A file that has not been seen is read from its start, and so are the rotated files beside it.
 SIGHUP reloads the config file's silences. SIGTERM stores a checkpoint and exits with status 0.`,
@@ -71,6 +72,9 @@ SIGHUP reloads the config file's silences. SIGTERM stores a checkpoint and exits
 	r.kafka.registerRun(flags)
 	r.kube.register(flags)
 	r.webhook.register(flags)
+	r.notify.register(cmd)
+	flags.BoolVar(&r.acknowledge, "web.enable-acknowledge", false, "let whoever reaches the page acknowledge findings; --web.config.file says who does")
+	flags.DurationVar(&r.silentAfter, "silent-after", time.Minute, "how long an audit log may pause before the status is blind; 0 is for ever")
 	flags.StringVar(&r.pageURL, "web.external-url", "", "where people reach the page, for the links in alerts (default: the address that Prometheus scrapes)")
 	flags.BoolVar(&r.partialLog, "partial-log", false, "this process sees only some of the cluster's API servers, so conclude nothing from what its log lacks")
 	flags.DurationVar(&r.retention, "retention", 7*24*time.Hour, "how long resolved findings and retired claims are kept, in event time")
@@ -94,6 +98,10 @@ func (r *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	notices, err := r.notify.options()
+	if err != nil {
+		return err
+	}
 	sources, err := r.sources(paths, log)
 	if err != nil {
 		return err
@@ -108,7 +116,7 @@ func (r *runFlags) run(cmd *cobra.Command, args []string) error {
 		Fleet: r.analysis.options(), Sources: sources, PartialLog: r.partialLog, Retention: r.retention,
 		StateDir: r.service.stateDir, CheckpointInterval: r.checkpointInterval,
 		Silences: silenceLoader(cmd, log), Reload: reload,
-		Web: r.service.web, PageURL: r.pageURL, Log: log,
+		Web: r.service.web, PageURL: r.pageURL, Acknowledge: r.acknowledge, Notify: notices, SilentAfter: r.silentAfter, Log: log,
 	})
 }
 
@@ -118,6 +126,8 @@ func (r *runFlags) check() error {
 		return errors.New("--retention must be positive")
 	case r.checkpointInterval <= 0:
 		return errors.New("--checkpoint-interval must be positive")
+	case r.silentAfter < 0:
+		return errors.New("--silent-after must not be negative")
 	case r.follow.rescan <= 0:
 		return errors.New("--rescan-interval must be positive")
 	case r.pageURL != "" && !isPageURL(r.pageURL):

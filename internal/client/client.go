@@ -10,12 +10,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/client-go/transport"
 
+	"analyzerd/internal/config"
 	"analyzerd/internal/verdict"
 )
 
@@ -58,11 +59,9 @@ func New(a Access) (*Daemon, error) {
 		return nil, errors.New(a.Flag + " takes a URL such as http://localhost:9744")
 	}
 	if a.PasswordFile != "" {
-		content, err := os.ReadFile(a.PasswordFile)
-		if err != nil {
-			return nil, fmt.Errorf("%s.password-file: %w", a.Flag, err)
+		if a.Password, err = config.ReadSecret(a.Flag+".password-file", a.PasswordFile); err != nil {
+			return nil, err
 		}
-		a.Password = strings.TrimRight(strings.TrimPrefix(string(content), "\ufeff"), "\r\n")
 	}
 	switch {
 	case a.Username == "" && a.PasswordFile != "":
@@ -95,7 +94,7 @@ func (d *Daemon) Speaks(schema int) error {
 
 // Answer is what a route gives.
 type Answer interface {
-	verdict.Report | []verdict.History | verdict.Check | verdict.Usage | verdict.Changes
+	verdict.Report | []verdict.History | verdict.Check | verdict.Usage | verdict.Changes | verdict.Acknowledgement
 }
 
 // Get asks a route below /api/v1.
@@ -112,6 +111,16 @@ func (d *Daemon) Check(ctx context.Context, query url.Values, proposal *verdict.
 	return send[verdict.Check](ctx, d, http.MethodPost, "check", query, bytes.NewReader(body))
 }
 
+// Acknowledge acknowledges a finding or, with no request, takes that back.
+func (d *Daemon) Acknowledge(ctx context.Context, id string, asked *verdict.AcknowledgeRequest) (verdict.Acknowledgement, error) {
+	route := "findings/" + url.PathEscape(id) + "/acknowledgement"
+	if asked == nil {
+		return send[verdict.Acknowledgement](ctx, d, http.MethodDelete, route, nil, nil)
+	}
+	body, _ := json.Marshal(asked) // It holds only strings.
+	return send[verdict.Acknowledgement](ctx, d, http.MethodPut, route, nil, bytes.NewReader(body))
+}
+
 func send[T Answer](ctx context.Context, d *Daemon, method, route string, query url.Values, body io.Reader) (answer T, err error) {
 	address := d.base.JoinPath("api/v1", route)
 	address.RawQuery = query.Encode()
@@ -124,7 +133,7 @@ func send[T Answer](ctx context.Context, d *Daemon, method, route string, query 
 		return answer, fmt.Errorf("asking the daemon: %w", err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode == http.StatusUnprocessableEntity || response.StatusCode == http.StatusRequestEntityTooLarge {
+	if slices.Contains([]int{http.StatusUnprocessableEntity, http.StatusRequestEntityTooLarge, http.StatusForbidden}, response.StatusCode) {
 		reason, _ := io.ReadAll(io.LimitReader(response.Body, 1000))
 		return answer, fmt.Errorf("the daemon says: %s", bytes.TrimSpace(reason))
 	}

@@ -63,6 +63,8 @@ type memory struct {
 	finding.Memory
 	// Blocks are the blocked installs that have been seen.
 	Blocks rule.Blocks `json:"blocks,omitempty"`
+	// Acknowledged is kept here so that it moves with the cluster. No rule reads it.
+	Acknowledged []verdict.Acknowledgement `json:"acknowledged,omitempty"`
 	// PlanArrivals counts the plan versions that came while the plans were at their cap.
 	PlanArrivals int `json:"planArrivals,omitempty"`
 }
@@ -148,6 +150,12 @@ func (c *Correlator) Lend() *Correlator {
 func (c *Correlator) Adopt(judged *Correlator) {
 	c.memory.Memory, c.memory.Blocks, c.store.Pins = judged.memory.Memory, judged.memory.Blocks, judged.store.Pins
 }
+
+// Acknowledged lists the cluster's acknowledgements. The list must not be changed.
+func (c *Correlator) Acknowledged() []verdict.Acknowledgement { return c.memory.Acknowledged }
+
+// SetAcknowledged replaces that list.
+func (c *Correlator) SetAcknowledged(all []verdict.Acknowledgement) { c.memory.Acknowledged = all }
 
 // Needs is the capacity at which the fullest table would be just full.
 func (c *Correlator) Needs() int { return int(c.store.Fullness() * float64(c.options.Capacity)) }

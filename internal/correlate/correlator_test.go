@@ -320,3 +320,15 @@ func TestWhichNewsIsUrgent(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoredAcknowledgementOpens(t *testing.T) {
+	const stored = `{"version":3,"records":0,"memory":{"acknowledged":[{"id":"a","story":"s","reason":"known","expires":"2026-12-29T10:00:00Z","by":"jo"}]}}`
+	c, err := correlate.Restore("", correlate.Defaults(), strings.NewReader(stored))
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := verdict.Acknowledgement{ID: "a", Story: "s", Reason: "known", Expires: time.Date(2026, 12, 29, 10, 0, 0, 0, time.UTC), By: "jo"}
+	if !slices.Equal(c.Acknowledged(), []verdict.Acknowledgement{want}) {
+		t.Errorf("%+v", c.Acknowledged())
+	}
+}

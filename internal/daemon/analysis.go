@@ -119,7 +119,7 @@ func (a *analysis) judge(isBehind func() bool, expireAfter time.Duration) *judge
 func (a *analysis) beginRound(isBehind func() bool, expireAfter time.Duration) (*fleet.Round, *judgement, []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	latest, clusters := &judgement{behind: isBehind(), moved: maps.Clone(a.moved)}, a.fleet.Clusters()
+	latest, clusters := &judgement{behind: isBehind(), moved: maps.Clone(a.moved), acknowledged: a.fleet.Acknowledgements()}, a.fleet.Clusters()
 	clear(a.moved)
 	a.passIdleTime(clusters, latest.behind)
 	maps.DeleteFunc(a.marked, func(cluster string, _ bool) bool { return cluster != "" && a.idleSince[cluster].IsZero() })

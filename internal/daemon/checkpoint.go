@@ -27,6 +27,9 @@ func (d *daemon) load() error {
 	}
 	d.analysis.positions = checkpoint.Positions
 	d.journal.resume(checkpoint.Announced)
+	if d.notifier != nil {
+		d.notifier.Resume(checkpoint.Notices)
+	}
 	return nil
 }
 
@@ -62,12 +65,16 @@ func (d *daemon) keepCheckpointing(ctx context.Context) {
 // checkpoint returns the positions that it stored or, without a state folder, would have.
 func (d *daemon) checkpoint() (map[string]feed.Positions, error) {
 	// What was logged comes first, so that it never runs ahead of the state.
-	announced := d.journal.open()
+	checkpoint := state.Checkpoint{Announced: d.journal.open()}
+	if d.notifier != nil {
+		checkpoint.Notices = d.notifier.Memory()
+	}
 	positions, clusters := d.analysis.snapshot(d.store != nil)
 	if d.store == nil {
 		return positions, nil
 	}
-	return positions, d.store.Save(state.Checkpoint{Positions: positions, Announced: announced}, clusters)
+	checkpoint.Positions = positions
+	return positions, d.store.Save(checkpoint, clusters)
 }
 
 func (d *daemon) commit(ctx context.Context, positions map[string]feed.Positions) {

@@ -2,6 +2,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -16,8 +17,10 @@ import (
 	"analyzerd/internal/feed"
 	"analyzerd/internal/fleet"
 	"analyzerd/internal/metric"
+	"analyzerd/internal/notify"
 	"analyzerd/internal/server"
 	"analyzerd/internal/state"
+	"analyzerd/internal/status"
 	"analyzerd/internal/verdict"
 )
 
@@ -28,6 +31,8 @@ type Options struct {
 	Sources []feed.Source
 	// PartialLog says that the sources show only some of a cluster's API servers.
 	PartialLog bool
+	// SilentAfter is how long an audit log may pause before the daemon counts as blind; 0 is for ever.
+	SilentAfter time.Duration
 	// Retention is how long resolved findings and retired claims are kept, in event time.
 	Retention time.Duration
 
@@ -42,7 +47,11 @@ type Options struct {
 	Web server.Options
 	// PageURL is where people reach the page, if that is not where Prometheus scrapes.
 	PageURL string
-	Log     *slog.Logger
+	// Acknowledge lets those who reach the page acknowledge findings.
+	Acknowledge bool
+	// Notify is off without a URL.
+	Notify notify.Options
+	Log    *slog.Logger
 }
 
 type daemon struct {
@@ -52,6 +61,9 @@ type daemon struct {
 	store    *state.Store
 	journal  *journal
 	spool    *server.Spool
+	watch    *status.Watch
+	// notifier is nil unless it is asked for.
+	notifier *notify.Notifier
 
 	// published is never changed, so that no reader waits for ingestion or stalls it.
 	published atomic.Pointer[judgement]
@@ -71,6 +83,8 @@ type judgement struct {
 	series func() []prometheus.Metric
 	took   time.Duration
 	behind bool
+	// acknowledged holds the acknowledgements, by cluster.
+	acknowledged map[string][]verdict.Acknowledgement
 	// moved holds the clusters that came from or went to another process since the last judgement.
 	moved map[string]bool
 }
@@ -90,6 +104,7 @@ func Run(ctx context.Context, options Options) error {
 	d := &daemon{
 		Options: options, analysis: newAnalysis(options), sources: server.WatchSources(options.Sources...),
 		journal: newJournal(options.Log), spool: server.NewSpool(), checkpointWanted: make(signal, 1),
+		watch: status.New(status.Options{SilentAfter: options.SilentAfter, Cluster: options.Fleet.Cluster, Partial: options.PartialLog}, time.Now()),
 	}
 	silences, err := d.Silences()
 	if err != nil {
@@ -107,6 +122,9 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer web.Close()
+	if d.Notify.URL != "" {
+		d.notifier = notify.New(d.Notify, cmp.Or(d.PageURL, "http://"+web.Address()+"/"), d.Log)
+	}
 	if err := d.load(); err != nil {
 		return err
 	}
@@ -126,8 +144,12 @@ func Run(ctx context.Context, options Options) error {
 			return nil
 		})
 	}
-	for _, loop := range []func(context.Context){d.keepJudging, d.keepCheckpointing, d.keepReloading} {
+	for _, loop := range []func(context.Context){d.keepJudging, d.keepCheckpointing, d.keepReloading, d.keepAssessing} {
 		group.Go(func() error { loop(running); return nil })
+	}
+	if d.notifier != nil {
+		web.Registry.MustRegister(metric.Collector(d.notifier.Collect))
+		group.Go(func() error { d.notifier.Run(running, d.checkpointWanted.raise); return nil })
 	}
 	err = group.Wait()
 	d.finish(ctx)

@@ -173,7 +173,7 @@ func TestRoutes(t *testing.T) {
 		}
 	}
 	var histories []verdict.History
-	body, err := s.Get("/api/v1/history?kind=ServiceAccount&namespace=widgets&name=operator")
+	body, err := s.Get("/api/v1/history?kind=serviceaccounts&namespace=widgets&name=operator")
 	s.check(err)
 	if s.check(json.Unmarshal(body, &histories)); len(histories) != 1 || len(histories[0].Events) == 0 {
 		t.Errorf("the account's history is %s", body)

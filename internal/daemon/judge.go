@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"analyzerd/internal/feed"
+	"analyzerd/internal/notify"
 	"analyzerd/internal/verdict"
 )
 
@@ -78,6 +79,7 @@ func (d *daemon) judge() {
 	}
 	latest := d.analysis.judge(d.behind, expireAfter)
 	d.silences.Load().Apply(latest.report.Findings, time.Now())
+	verdict.Acknowledge(latest.report.Findings, latest.acknowledged, time.Now())
 	var before []story
 	if last := d.published.Load(); last != nil {
 		before = last.stories
@@ -87,7 +89,11 @@ func (d *daemon) judge() {
 		return append(findingSeries(latest.report.Findings), storySeries(latest.stories)...)
 	})
 	d.published.Store(latest)
-	if d.journal.record(latest) {
+	for cluster := range latest.moved {
+		d.watch.Forget(cluster)
+	}
+	noticed := d.notifier != nil && d.notifier.Note(notify.Judgement{Findings: latest.report.Findings, Behind: latest.behind, Moved: latest.moved})
+	if d.journal.record(latest) || noticed {
 		d.checkpointWanted.raise()
 	}
 }

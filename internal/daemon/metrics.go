@@ -40,6 +40,7 @@ var (
 	auditEvents    = metric.Counter("analyzerd_cluster_audit_events_total", "The cluster's audit events, those from before a restart included.", "cluster")
 	lastAuditEvent = metric.Gauge("analyzerd_cluster_last_audit_event_timestamp_seconds", "Event time of the cluster's newest audit event, if it has one.", "cluster")
 
+	sight             = metric.Gauge("analyzerd_status", "1 for the state that the daemon is in: watching, catching-up, partly-blind or blind.", "state")
 	pageInfo          = metric.Gauge("analyzerd_page_info", "Always 1; the label is --web.external-url, to which alerts link.", "url")
 	judgementDuration = metric.Gauge("analyzerd_judgement_duration_seconds", "How long the last report took to work out.")
 	reloadSuccessful  = metric.Gauge("analyzerd_config_last_reload_successful", "0 if the last reload of the config file was refused.")
@@ -57,6 +58,10 @@ func (d *daemon) collect(out chan<- prometheus.Metric) {
 	}
 	for name, count := range verdicts {
 		out <- claims.Of(float64(count), string(name))
+	}
+	now := d.statusOf(last).State
+	for _, state := range verdict.Sights() {
+		out <- sight.If(state == now, string(state))
 	}
 	out <- judgementDuration.Of(last.took.Seconds())
 	out <- reloadSuccessful.If(!d.reloadFailed.Load())

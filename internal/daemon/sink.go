@@ -3,6 +3,7 @@ package daemon
 import (
 	"bytes"
 	"context"
+	"time"
 
 	"analyzerd/internal/feed"
 )
@@ -17,6 +18,7 @@ var _ feed.Clusters = (*sink)(nil)
 
 func (s *sink) Deliver(_ context.Context, delivery feed.Delivery) error {
 	s.analysis.apply(s.kind, delivery)
+	s.watch.Note(s.kind, delivery.Events, time.Now())
 	s.sources.Count(s.kind, delivery.Events)
 	return nil
 }

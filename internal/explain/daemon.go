@@ -6,6 +6,7 @@ import (
 
 	"analyzerd/internal/client"
 	"analyzerd/internal/event"
+	"analyzerd/internal/report"
 	"analyzerd/internal/verdict"
 )
 
@@ -17,6 +18,9 @@ func Ask(ctx context.Context, d *client.Daemon, t Target) (*Explanation, error) 
 	}
 	if err := d.Speaks(r.Schema); err != nil {
 		return nil, err
+	}
+	if r.Status != nil && r.Status.State != verdict.Watching {
+		r.Coverage.Limits = append([]string{report.StatusSentence(r.Status)}, r.Coverage.Limits...)
 	}
 	return Explain(t, &r, func(object event.Ref) ([]verdict.History, error) {
 		return client.Get[[]verdict.History](ctx, d, "history", url.Values{"kind": {string(object.Kind)}, "namespace": {object.Namespace}, "name": {object.Name}})

@@ -41,7 +41,7 @@ func ParseTarget(text string) (Target, error) {
 	// Reports write "Role widgets/leader-election".
 	parts := strings.Split(strings.Replace(t.text, " ", "/", 1), "/")
 	name := parts[len(parts)-1]
-	kind, isKind := kindNamed(parts[0])
+	kind, isKind := KindNamed(parts[0])
 	t.kind = kind
 	switch {
 	case name == "":
@@ -58,8 +58,8 @@ func ParseTarget(text string) (Target, error) {
 	return t, nil
 }
 
-// kindNamed takes a kind as kubectl does: in any case, plural or short, with or without its group.
-func kindNamed(word string) (event.Kind, bool) {
+// KindNamed takes a kind as kubectl does: in any case, plural or short, with or without its group.
+func KindNamed(word string) (event.Kind, bool) {
 	word, group, _ := strings.Cut(strings.ToLower(word), ".")
 	for _, info := range event.Kinds() {
 		named := word == info.Resource || strings.EqualFold(word, string(info.Kind)) || shortNames[word] == info.Kind

@@ -54,6 +54,10 @@ type Health struct {
 	Behind bool
 	// Blind says that what may be an audit log exists and cannot be read. It implies Behind.
 	Blind bool
+	// Trouble says what an open source cannot find or read.
+	Trouble string
+	// Junked is when it last read a broken audit record whose Hole it cannot yet deliver.
+	Junked time.Time
 	// Lag is what waits to be read: bytes of files, messages of Kafka.
 	Lag int64
 	// LagTime is how long the source has been unable to reach the end of its input.

@@ -186,3 +186,28 @@ func (f *Fleet) One(cluster string) (*correlate.Correlator, error) {
 	}
 	return nil, fmt.Errorf("choose one of the clusters %q", f.Clusters())
 }
+
+// Acknowledgements lists them by cluster.
+func (f *Fleet) Acknowledgements() map[string][]verdict.Acknowledgement {
+	all := map[string][]verdict.Acknowledgement{}
+	for name, c := range f.clusters {
+		if list := c.Acknowledged(); len(list) > 0 {
+			all[name] = list
+		}
+	}
+	return all
+}
+
+// Acknowledge replaces a finding's acknowledgement, or removes it if that is nil. It reports whether the finding's cluster is here.
+func (f *Fleet) Acknowledge(finding *verdict.Finding, given *verdict.Acknowledgement, now time.Time) bool {
+	c := f.clusters[finding.Cluster]
+	if c == nil {
+		return false
+	}
+	all := slices.DeleteFunc(slices.Clone(c.Acknowledged()), func(a verdict.Acknowledgement) bool { return a.Covers(finding) || !now.Before(a.Expires) })
+	if given != nil {
+		all = append(all, *given)
+	}
+	c.SetAcknowledged(all)
+	return true
+}

@@ -222,3 +222,13 @@ func (b *books) closeTallies() {
 	}
 	b.logs = b.logs[:0]
 }
+
+// Unsettled counts the broken audit records whose hole waits for the next event.
+func (l *ledger) Unsettled() (count int64) {
+	for _, s := range l.Servers {
+		if s != nil && s.Hole != nil {
+			count += s.Hole.Count
+		}
+	}
+	return count
+}

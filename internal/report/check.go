@@ -3,7 +3,6 @@ package report
 import (
 	"encoding/json"
 	"regexp"
-	"slices"
 	"strings"
 
 	"analyzerd/internal/event"
@@ -108,14 +107,4 @@ func readCommand(sources []string) (command, note string) {
 		words = append(words, plain.Word(name))
 	}
 	return program + " -dcf -- " + strings.Join(distinct(words), " "), note
-}
-
-// distinct drops repeats and keeps the order.
-func distinct(list []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(list), func(item string) bool {
-		repeat := seen[item]
-		seen[item] = true
-		return repeat
-	})
 }

@@ -77,7 +77,10 @@ func everywhere(text string) *verdict.Report {
 	lie.Kind = verdict.LyingPlan
 	r := reportOf(f, lie)
 	r.Claims[0].Suspect, r.Coverage.Limits = true, []string{""}
-	eachString(reflect.ValueOf(r), func(string) string { return text })
+	rewriter{text: func(string) string { return text }}.all(reflect.ValueOf(r))
+	for i := range r.Findings {
+		r.Findings[i].Fix.Manifest = text
+	}
 	r.Findings[1].ID = "second"
 	r.Findings[0].Repair, r.Findings[1].Repair = verdict.Repair{}, verdict.Repair{}
 	return r

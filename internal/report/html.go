@@ -3,16 +3,11 @@ package report
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	_ "embed" // The page's assets.
 	"encoding/base64"
-	"encoding/json"
-	"fmt"
 	"html/template"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"analyzerd/internal/plain"
@@ -37,6 +32,8 @@ var (
 var templates = template.Must(template.New("page").Funcs(template.FuncMap{
 	"spans": spans, "number": number[int], "count": count[int], "inCluster": inCluster, "moment": moment,
 	"tally": tally, "doubt": doubt, "silence": silence, "linkKind": linkKind, "abridged": abridged, "line": plain.Line,
+	"join": strings.Join, "sight": func(s verdict.Sight) string { return sightNames[s] }, "sightTone": func(s verdict.Sight) tone { return sightTones[s] },
+	"lane": func(l verdict.Lane) string { return laneTitles[l] }, "lag": lag,
 }).Parse(pageTemplate + partTemplates + sheetTemplate))
 
 // assets are a page's inline style and script, with the policy that allows those and nothing else.
@@ -66,135 +63,8 @@ func HTML(w io.Writer, r *verdict.Report) error {
 	if err := rendered.update(r); err != nil {
 		return err
 	}
+	rendered.content.sum(r)
 	return rendered.writePage(w, newAssets(pageScript, "'none'"), false)
-}
-
-// renderer holds a report as HTML. It renders a finding or plan again only when that
-// has changed, and knows at which revision of the report it last did.
-type renderer struct {
-	revision int
-	parts    map[string]*part
-	content  content
-}
-
-// part is a finding or a plan. Sum is a digest of all that it shows.
-type part struct {
-	ID, Sum string
-	HTML    template.HTML
-	Changed int
-}
-
-type content struct {
-	Revision int
-	// Since is the revision that the reader has. Parts that are no newer are only named.
-	Since                int
-	Headline             string
-	Tone                 tone
-	Checked, Limits      []string
-	Worst                []*verdict.Finding
-	MoreOpen             int
-	Suspects             []planClaims
-	Sections             []section
-	Plans                []*part
-	Clusters, Namespaces []string
-	Kinds                []verdict.Kind
-	Chart                chart
-}
-
-type section struct {
-	Group    group
-	Title    string
-	Findings []*part
-}
-
-type findingView struct {
-	*verdict.Finding
-	Group           group
-	About, Lifetime string
-	Facts           []fact
-	Timeline        timeline
-	Checks          []check
-	Expanded        bool
-}
-
-// Anchor is a plan's id in the page.
-func (p planClaims) Anchor() string {
-	return "plan-" + strings.TrimPrefix(p.Cluster+"/"+p.Plan.String(), "/")
-}
-
-func (p *renderer) update(r *verdict.Report) error {
-	const mostWorst = 5
-	next := renderer{revision: p.revision + 1, parts: map[string]*part{}}
-	short, byGroup := newShortNames(r.Coverage.Sources), grouped(r)
-	worst := byGroup[open][:min(mostWorst, len(byGroup[open]))]
-	if len(worst) == 1 && len(r.Coverage.Limits)+len(suspects(r)) == 0 {
-		worst = nil // The finding itself comes next.
-	}
-	c := content{
-		Revision: next.revision, Headline: headline(r), Tone: toneOf(r), Checked: checked(r), Limits: r.Coverage.Limits,
-		Worst: worst, MoreOpen: max(0, len(byGroup[open])-mostWorst), Suspects: byPlan(suspects(r)),
-		Kinds: kindsFound(r), Chart: newChart(&r.Coverage, short),
-	}
-	clusters, namespaces := map[string]bool{}, map[string]bool{}
-	for _, g := range groups {
-		s := section{Group: g, Title: groupTitles[g]}
-		for i, f := range byGroup[g] {
-			clusters[f.Cluster], namespaces[f.Namespace] = true, true
-			view := findingView{
-				Finding: f, Group: g, About: about(f), Lifetime: lifetime(f), Facts: facts(f), Timeline: newTimeline(f, short),
-				Checks: checks(f, r.Coverage.Sources), Expanded: i == 0 && (g == open || len(r.Findings) == 1),
-			}
-			rendered, err := renderPart(&next, p.parts, "finding", "finding-"+f.ID, view)
-			if err != nil {
-				return err
-			}
-			s.Findings = append(s.Findings, rendered)
-		}
-		c.Sections = append(c.Sections, s)
-	}
-	plans := byPlan(r.Claims)
-	slices.SortStableFunc(plans, func(a, b planClaims) int { return cmp.Compare(b.Trouble(), a.Trouble()) })
-	for _, plan := range plans {
-		clusters[plan.Cluster], namespaces[plan.Plan.Namespace] = true, true
-		rendered, err := renderPart(&next, p.parts, "plan", plan.Anchor(), plan)
-		if err != nil {
-			return err
-		}
-		c.Plans = append(c.Plans, rendered)
-	}
-	delete(clusters, "")
-	delete(namespaces, "")
-	c.Clusters, c.Namespaces = slices.Sorted(maps.Keys(clusters)), slices.Sorted(maps.Keys(namespaces))
-	next.content = c
-	*p = next
-	return nil
-}
-
-func kindsFound(r *verdict.Report) []verdict.Kind {
-	return slices.DeleteFunc(slices.Clone(verdict.Kinds()), func(kind verdict.Kind) bool {
-		return !slices.ContainsFunc(r.Findings, func(f verdict.Finding) bool { return f.Kind == kind })
-	})
-}
-
-func renderPart[View findingView | planClaims](next *renderer, old map[string]*part, name, id string, view View) (*part, error) {
-	digest := sha256.New()
-	if err := json.NewEncoder(digest).Encode(view); err != nil {
-		return nil, err
-	}
-	sum := fmt.Sprintf("%.8x", digest.Sum(nil))
-	rendered := old[id]
-	if rendered == nil || rendered.Sum != sum {
-		html, err := execute(name, struct {
-			ID, Sum string
-			View    View
-		}{id, sum, view})
-		if err != nil {
-			return nil, err
-		}
-		rendered = &part{ID: id, Sum: sum, HTML: html, Changed: next.revision}
-	}
-	next.parts[id] = rendered
-	return rendered, nil
 }
 
 // spelledOut spells out invisible characters, with which log text could reorder what is around it.
@@ -224,8 +94,9 @@ func (p *renderer) writePage(w io.Writer, a assets, live bool) error {
 		assets
 		Live    bool
 		Title   string
+		Status  *verdict.Status
 		Content template.HTML
-	}{a, live, p.content.Headline, gap}); err != nil {
+	}{a, live, plain.Line(p.content.Headline), p.content.Status, gap}); err != nil {
 		return err
 	}
 	before, after, _ := strings.Cut(frame.String(), gap)
@@ -236,16 +107,6 @@ func (p *renderer) writePage(w io.Writer, a assets, live bool) error {
 	}
 	_, _ = out.WriteString(after)
 	return out.Flush()
-}
-
-func toneOf(r *verdict.Report) tone {
-	switch {
-	case len(grouped(r)[open]) > 0:
-		return bad
-	case len(r.Findings)+len(suspects(r))+len(r.Coverage.Limits) > 0, readNothing(&r.Coverage):
-		return neutral
-	}
-	return good
 }
 
 // A textSpan is a stretch of a sentence; Code says that it stood in backquotes.

@@ -68,6 +68,10 @@ func TestLogTextAddsNoElementOrAttribute(t *testing.T) {
 	}
 }
 
+func livePageOf(current func() *verdict.Report) http.Handler {
+	return Page(func() (*verdict.Report, *verdict.Status) { return current(), &verdict.Status{State: verdict.Watching} }, false)
+}
+
 func get(handler http.Handler, target string) *httptest.ResponseRecorder {
 	response := httptest.NewRecorder()
 	handler.ServeHTTP(response, httptest.NewRequest(http.MethodGet, target, nil))
@@ -76,7 +80,7 @@ func get(handler http.Handler, target string) *httptest.ResponseRecorder {
 
 func TestPolicyAllowsJustThePagesOwnAssets(t *testing.T) {
 	r := reportOf(pruned())
-	live := get(Page(func() *verdict.Report { return r }), "/")
+	live := get(livePageOf(func() *verdict.Report { return r }), "/")
 	for connect, page := range map[string]string{"'none'": render(t, HTML, r), "'self'": live.Body.String()} {
 		hash := func(element string) string {
 			sum := sha256.Sum256([]byte(regexp.MustCompile(`(?s)<` + element + `[^>]*>(.*?)</` + element + `>`).FindStringSubmatch(page)[1]))
@@ -92,7 +96,7 @@ func TestPolicyAllowsJustThePagesOwnAssets(t *testing.T) {
 
 func TestLivePageSendsOnlyWhatChanged(t *testing.T) {
 	r := crowded(2)
-	page := Page(func() *verdict.Report { return r })
+	page := livePageOf(func() *verdict.Report { return r })
 	wantInOrder(t, get(page, "/").Body.String(), `data-revision="1"`)
 	r = crowded(3)
 	r.Findings[1].Summary = "Something new."
@@ -115,7 +119,7 @@ func BenchmarkPageOf1000Findings(b *testing.B) {
 	})
 	b.Run("poll", func(b *testing.B) {
 		r := crowded(1000)
-		page := Page(func() *verdict.Report { return new(*r) })
+		page := livePageOf(func() *verdict.Report { return new(*r) })
 		get(page, "/")
 		for b.Loop() {
 			b.ReportMetric(float64(get(page, "/?since=1").Body.Len()), "B/answer")

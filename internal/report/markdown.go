@@ -32,7 +32,7 @@ func Markdown(w io.Writer, r *verdict.Report) error {
 	m.list(mapped(checked(r), prose))
 	if len(r.Coverage.Limits) > 0 {
 		m.block("## What this input cannot show")
-		m.list(mapped(r.Coverage.Limits, prose))
+		m.list(mapped(sharedLimits(&r.Coverage), prose))
 	}
 	m.block("Written by analyzerd. Times are UTC. A snapshot or dump is what `analyzerd collect` or `kubectl get` saved.")
 	return m.out.Flush()

@@ -18,7 +18,7 @@ func TestMarkdownArguesALie(t *testing.T) {
 	f := pruned()
 	f.Kind, f.Evidence[0].Lane = verdict.LyingPlan, verdict.WitnessLane
 	wantInOrder(t, render(t, Markdown, reportOf(f)),
-		"# 1 open finding\n", "## OPEN: lying-plan, `meshs/mesh-operator`",
+		"# 1 open finding. Broken: `meshs/mesh-operator`\n", "## OPEN: lying-plan, `meshs/mesh-operator`",
 		"### The claim", "Plan `meshs/install-6fgb5` says `Created` for `ClusterRoleBinding mesh-operator.v1-abc`",
 		"### What the logs show", "**2026-03-04 11:00:59.000** deleted by `gitops/pruner` (`master-0-audit.log.gz:1483`, audit ID `id-delete`)",
 		"### Why the log is complete enough to tell", "created by OLM", "covers 2026-03-04 11:00:00 to 13:01:40 UTC, with 1 hole", "11:01:40 to 11:01:50 UTC: no events",

@@ -10,12 +10,12 @@ import (
 
 // Page serves the report that current returns, as a page that keeps itself current by asking
 // its own URL for ?since=REVISION. A report must not change once current has returned it.
-func Page(current func() *verdict.Report) http.Handler {
-	return &livePage{current: current, assets: newAssets(pageScript+liveScript, "'self'")}
+func Page(current func() (*verdict.Report, *verdict.Status), acknowledges bool) http.Handler {
+	return &livePage{current: current, rendered: renderer{acknowledges: acknowledges}, assets: newAssets(pageScript+liveScript, "'self'")}
 }
 
 type livePage struct {
-	current func() *verdict.Report
+	current func() (*verdict.Report, *verdict.Status)
 	assets  assets
 
 	mu       sync.Mutex
@@ -27,13 +27,17 @@ type livePage struct {
 func (p *livePage) snapshot() (renderer, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if r := p.current(); r != p.shown {
+	r, status := p.current()
+	if r != p.shown {
 		if err := p.rendered.update(r); err != nil {
 			return renderer{}, err
 		}
 		p.shown = r
 	}
-	return p.rendered, nil
+	rendered, whole := p.rendered, *r
+	whole.Status = status
+	rendered.content.sum(&whole)
+	return rendered, nil
 }
 
 func (p *livePage) ServeHTTP(w http.ResponseWriter, req *http.Request) {

@@ -2,17 +2,15 @@ package report
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
-	"net/netip"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"analyzerd/internal/plain"
 	"analyzerd/internal/verdict"
 )
 
@@ -39,16 +37,8 @@ func RedactDocument[Document any](document *Document, users func(*Document) []*s
 			people.of(*user)
 		}
 	}
-	eachString(reflect.ValueOf(redacted), func(text string) string {
-		for _, match := range quotedUser.FindAllStringSubmatch(text, -1) {
-			if isPerson(match[1]) {
-				people.of(match[1])
-			}
-		}
-		return text
-	})
-	redactor := newRedactor(people)
-	eachString(reflect.ValueOf(redacted), redactor.text)
+	rewriter{text: people.learn, user: people.of}.all(reflect.ValueOf(redacted))
+	rewriter{text: newRedactor(people).text, user: func(alias string) string { return alias }}.all(reflect.ValueOf(redacted))
 	for _, user := range users(redacted) {
 		if sharedNames[*user] {
 			*user = people.of(*user)
@@ -73,12 +63,8 @@ func Users(findings []verdict.Finding, claims []verdict.Claim, histories []verdi
 				fields = append(fields, &f.Chain[j].Name)
 			}
 		}
-		for _, object := range f.Repair.Restore {
-			for j := range object.Subjects {
-				if object.Subjects[j].Kind == rbacv1.UserKind {
-					fields = append(fields, &object.Subjects[j].Name)
-				}
-			}
+		if f.Silenced != nil {
+			fields = append(fields, &f.Silenced.By)
 		}
 	}
 	for i := range claims {
@@ -92,116 +78,89 @@ func Users(findings []verdict.Finding, claims []verdict.Claim, histories []verdi
 	return fields
 }
 
-// eachString rewrites all free text, so that no field added later can escape redaction.
+// rewriter changes all free text, so that no field added later can escape redaction.
 // Kinds, states and the like have types of their own, and stay.
-func eachString(v reflect.Value, rewrite func(string) string) {
+type rewriter struct {
+	// text takes any text, and user the name of a person whom a manifest binds.
+	text, user func(string) string
+}
+
+func (r rewriter) all(v reflect.Value) {
 	switch {
 	case v.Type() == reflect.TypeFor[string]():
-		v.SetString(rewrite(v.String()))
+		v.SetString(r.text(v.String()))
+	case v.Type() == reflect.TypeFor[verdict.Fix]():
+		fix, _ := reflect.TypeAssert[*verdict.Fix](v.Addr())
+		fix.Summary, fix.Command, fix.Manifest = r.text(fix.Summary), r.text(fix.Command), r.manifest(fix.Manifest)
+	case v.Type() == reflect.TypeFor[map[string]string]():
+		labels, _ := reflect.TypeAssert[map[string]string](v)
+		maps.DeleteFunc(labels, func(key, _ string) bool { return !workingLabel.MatchString(key) })
+		for key, value := range labels {
+			labels[key] = r.text(value)
+		}
 	case v.Kind() == reflect.Pointer && !v.IsNil():
-		eachString(v.Elem(), rewrite)
+		r.all(v.Elem())
 	case v.Kind() == reflect.Slice:
 		for i := range v.Len() {
-			eachString(v.Index(i), rewrite)
+			r.all(v.Index(i))
 		}
 	case v.Kind() == reflect.Struct:
 		for i := range v.NumField() {
 			if v.Field(i).CanSet() {
-				eachString(v.Field(i), rewrite)
+				r.all(v.Field(i))
 			}
 		}
 	}
 }
 
-type aliases struct {
-	prefix string
-	given  map[string]string
-}
-
-func (a aliases) of(name string) string {
-	if a.given[name] == "" {
-		a.given[name] = fmt.Sprintf("%s-%d", a.prefix, len(a.given)+1)
-	}
-	return a.given[name]
-}
-
-const (
-	homePattern  = `[/\\](?:home|Users)[/\\](?P<home>[^/\\\s'"]+(?: [^/\\\s]+[/\\])?)`
-	emailPattern = `[\pL\pN._%+-]+@[\pL\pN-]+(?:\.[\pL\pN-]+)*\.\pL{2,}`
-	// Cloud nodes are named after their address, as in ip-10-0-1-7.
-	addressPattern = `(?P<address>\d{1,3}(?:\.\d{1,3}){3}|ip-\d{1,3}(?:-\d{1,3}){3}|[[:xdigit:]]*(?::[[:xdigit:]]*){1,6}:(?:[[:xdigit:]]+(?:\.\d+){0,3})?)`
-)
-
-var (
-	quotedUser = regexp.MustCompile(`\b[Uu]ser "([^"]+)"`)
-	// sharedNames are users' names that are also built-in roles and plain words.
-	sharedNames  = map[string]bool{"admin": true, "cluster-admin": true, "edit": true, "view": true}
-	beforeShared = regexp.MustCompile(`(?i)(role(binding)?\s+(name: )?|\b(cluster|an|the|your|kubectl) )$`)
-	endsInWord   = regexp.MustCompile(`[\pL\pN]$`)
-	startsInWord = regexp.MustCompile(`^[\pL\pN]`)
-)
-
-type redactor struct {
-	people, addresses aliases
-	// spellings maps each way in which a sentence may write a name to that name.
-	spellings map[string]string
-	pattern   *regexp.Regexp
-	done      map[string]string
-}
-
-func newRedactor(people aliases) *redactor {
-	r := &redactor{people: people, addresses: aliases{"ip", map[string]string{}}, spellings: map[string]string{}, done: map[string]string{}}
-	for name := range people.given {
-		for _, spelling := range []string{name, plain.Line(name), strings.ReplaceAll(name, "'", "''"), strings.ReplaceAll(name, "'", `'\''`)} {
-			r.spellings[strings.ToValidUTF8(spelling, "\uFFFD")] = name
+// manifest works on the values that the YAML holds, since its text may fold or escape them. What cannot be read is left out.
+func (r rewriter) manifest(text string) string {
+	var documents []string
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		if decoder.Decode(&document) != nil {
+			return strings.Join(documents, "---\n")
+		}
+		r.node(&document)
+		var out strings.Builder
+		encoder := yaml.NewEncoder(&out)
+		encoder.SetIndent(2)
+		encoder.CompactSeqIndent()
+		if encoder.Encode(&document) == nil && encoder.Close() == nil {
+			documents = append(documents, out.String())
 		}
 	}
-	names := mapped(slices.Sorted(maps.Keys(r.spellings)), regexp.QuoteMeta)
-	r.pattern = regexp.MustCompile(strings.Join(append(names, homePattern, emailPattern, addressPattern), "|"))
-	r.pattern.Longest()
-	return r
 }
 
-func (r *redactor) text(text string) string {
-	if done, ok := r.done[text]; ok {
-		return done
+func (r rewriter) node(n *yaml.Node) {
+	if n.Kind == yaml.ScalarNode {
+		n.Value = r.text(n.Value)
 	}
-	var out strings.Builder
-	rest := 0
-	for _, match := range r.pattern.FindAllStringSubmatchIndex(text, -1) {
-		if from, to, alias := r.replacement(text, match); alias != "" {
-			out.WriteString(text[rest:from] + alias)
-			rest = to
+	if n.Kind != yaml.MappingNode {
+		for _, child := range n.Content {
+			r.node(child)
+		}
+		return
+	}
+	fields := map[string]*yaml.Node{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		fields[pair[0].Value] = pair[1]
+	}
+	if kind, name := fields["kind"], fields["name"]; kind != nil && name != nil && kind.Value == rbacv1.UserKind && isPerson(name.Value) {
+		name.Value, name.Style = r.user(name.Value), 0
+		return
+	}
+	if labels := fields["labels"]; labels != nil && labels.Kind == yaml.MappingNode {
+		pairs := slices.Collect(slices.Chunk(labels.Content, 2))
+		labels.Content = slices.Concat(slices.DeleteFunc(pairs, func(pair []*yaml.Node) bool { return !workingLabel.MatchString(pair[0].Value) })...)
+	}
+	for pair := range slices.Chunk(n.Content, 2) {
+		if key := pair[0].Value; key != "kind" && key != "apiVersion" && key != "apiGroup" {
+			r.node(pair[1])
 		}
 	}
-	r.done[text] = out.String() + text[rest:]
-	return r.done[text]
 }
 
-// replacement says what stands for text[from:to], or nothing if the match is no name or address.
-func (r *redactor) replacement(text string, match []int) (from, to int, alias string) {
-	if home := 2 * r.pattern.SubexpIndex("home"); match[home] >= 0 {
-		name := strings.TrimRight(text[match[home]:match[home+1]], `/\.,:;)`)
-		return match[home], match[home] + len(name), r.people.of(name)
-	}
-	const context = 40
-	from, to = match[0], match[1]
-	before, found, after := text[max(0, from-context):from], text[from:to], text[to:]
-	name, known := r.spellings[found]
-	switch {
-	case endsInWord.MatchString(before) && startsInWord.MatchString(found), startsInWord.MatchString(after) && endsInWord.MatchString(found):
-	case sharedNames[name] && (found == text || beforeShared.MatchString(before) || strings.HasSuffix(before, "-") || strings.HasPrefix(after, "-")):
-	case known:
-		alias = r.people.of(name)
-	case match[2*r.pattern.SubexpIndex("address")] < 0:
-		alias = r.people.of(found)
-	case !endsInWord.MatchString(before):
-		if rest, dashed := strings.CutPrefix(found, "ip-"); dashed {
-			found = strings.ReplaceAll(rest, "-", ".")
-		}
-		if address, err := netip.ParseAddr(found); err == nil && !address.IsUnspecified() {
-			alias = r.addresses.of(address.String())
-		}
-	}
-	return from, to, alias
-}
+// workingLabel matches the keys by which Kubernetes and the installers find their objects.
+// Other labels are dropped, since they may name someone whom no log does.
+var workingLabel = regexp.MustCompile(`^(olm\.[a-z.]+|app\.kubernetes\.io/(name|instance|managed-by)|([a-z.]+\.)?(k8s\.io|coreos\.com|operatorframework\.io|helm\.sh|fluxcd\.io|argoproj\.io)/.+)$`)

@@ -28,7 +28,13 @@ func TestRedactSentences(t *testing.T) {
 		{"arn:aws:iam::1:user/bob", `User "carol" and arn:aws:iam::1:user/bob`, `User "user-2" and user-1`},
 		{"admin", "edited by admin: ask the cluster admin for ClusterRole admin or cluster-admin", "edited by user-1: ask the cluster admin for ClusterRole admin or cluster-admin"},
 		{"admin", "roleRef:\n  kind: ClusterRole\n  name: admin\nsubjects:\n- kind: User\n  name: admin", "roleRef:\n  kind: ClusterRole\n  name: admin\nsubjects:\n- kind: User\n  name: user-1"},
-		{"system:node:a", "system:node:a at 10.0.1.7:6443, ip-10-0-1-7.internal, [fd00::1]:443, 10.0.1.8.", "system:node:a at ip-1:6443, ip-1.internal, [ip-2]:443, ip-3."},
+		{"system:node:a", "system:node:a at 10.0.1.7:6443, ip-10-0-1-7.internal, [fd00::1]:443, 10.0.1.8.", "system:node:a at ip-2:6443, ip-2.internal, [ip-1]:443, ip-3."},
+		{"", `/Users/Jo van Doe/a /home/CORP/jo/a /home/corp.test/jo/a /home/CORP\jo/a C:\Users\O'Neil.CORP\a.log in /home/Jo Doe`,
+			`/Users/user-1/a /home/user-2/a /home/user-3/a /home/user-4/a C:\Users\user-5\a.log in /home/user-6`},
+		{"", "node-10-0-1-7 master10.0.1.7.log ec2-10-0-1-7.test 10_0_1_8", "node-ip-1 masterip-1.log ecip-1.test ip-2"},
+		{"", "audit-2026-12-10-11-12-13.log 4.16.0-1 1-2-3", "audit-2026-12-10-11-12-13.log 4.16.0-1 1-2-3"},
+		{"CN=Jo Doe,O=Corp", "RoleBinding jo-doe-edit in Jo_Doe/jodoe.log", "RoleBinding user-1-edit in user-1/user-1.log"},
+		{"oidc:alice@example.test", "with labels owner=alice", "with labels owner=user-1"},
 		{"", "11:00:44 v1.2.3.4 999.1.1.1 audit/3@12 a::b:x system:serviceaccount:a:b", "11:00:44 v1.2.3.4 999.1.1.1 audit/3@12 a::b:x system:serviceaccount:a:b"},
 	} {
 		f := pruned()
@@ -64,6 +70,45 @@ func TestRedactReachesEveryFieldOfEveryFormat(t *testing.T) {
 
 func TestRedactLeavesAReportWithoutPeople(t *testing.T) {
 	if diff := cmp.Diff(reportOf(pruned()), redacted(t, reportOf(pruned()))); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestRedactReadsAManifestAsData(t *testing.T) {
+	f := pruned()
+	f.Fix.Manifest = `kind: RoleBinding
+metadata:
+  labels:
+    olm.owner: zelda-operator
+    made-by: link
+  name: "1e5"
+subjects:
+- kind: User
+  name: CN=Zelda
+    Hyrule,O=Corp
+- kind: User
+  name: "\x7aelda"
+- kind: User
+  name: admin
+roleRef:
+  name: admin
+`
+	const want = `kind: RoleBinding
+metadata:
+  labels:
+    olm.owner: user-2-operator
+  name: "1e5"
+subjects:
+- kind: User
+  name: user-1
+- kind: User
+  name: user-2
+- kind: User
+  name: user-3
+roleRef:
+  name: admin
+`
+	if diff := cmp.Diff(want, redacted(t, reportOf(f)).Findings[0].Fix.Manifest); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -37,7 +37,7 @@ func Text(w io.Writer, r *verdict.Report, style Style) error {
 	for _, sentence := range checked(r) {
 		p.prose(sentence, "", "")
 	}
-	p.Limits(r.Coverage.Limits)
+	p.Limits(sharedLimits(&r.Coverage))
 	return p.Flush()
 }
 

@@ -61,6 +61,7 @@ type tone string
 const (
 	neutral tone = "neutral"
 	good    tone = "good"
+	warn    tone = "warn"
 	bad     tone = "bad"
 )
 

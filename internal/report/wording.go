@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -54,34 +53,6 @@ func grouped(r *verdict.Report) map[group][]*verdict.Finding {
 
 func readNothing(c *verdict.Coverage) bool { return c.AuditEvents+c.LogLines+c.Objects == 0 }
 
-// headline is the verdict in one sentence. It is never an all-clear for input that was not read.
-func headline(r *verdict.Report) string {
-	byGroup := grouped(r)
-	var text string
-	switch {
-	case len(byGroup[open]) > 0:
-		text = count(len(byGroup[open]), "open finding")
-	case len(r.Findings) > 0:
-		text = "No open findings"
-	case readNothing(&r.Coverage):
-		return "Nothing has been read, so there is no verdict."
-	default:
-		text = "No findings"
-	}
-	for _, g := range groups[1:] {
-		if n := len(byGroup[g]); n > 0 {
-			text += fmt.Sprintf(", %s %s", number(n), g)
-		}
-	}
-	switch n := len(suspects(r)); {
-	case n > 0:
-		return text + "; " + count(n, "claimed object") + " may never have been created."
-	case len(r.Findings) == 0 && len(r.Coverage.Limits) > 0:
-		return text + " in what this input can show."
-	}
-	return text + "."
-}
-
 // about names whom a finding concerns.
 func about(f *verdict.Finding) string {
 	switch {
@@ -105,6 +76,10 @@ func lifetime(f *verdict.Finding) string {
 	switch {
 	case f.FirstSeen.IsZero():
 		return ""
+	case f.DumpOnly && f.ResolvedAt.IsZero():
+		return "as of the dump"
+	case f.DumpOnly:
+		return "until " + moment(f.ResolvedAt)
 	case !f.ResolvedAt.IsZero():
 		return span(f.FirstSeen, f.ResolvedAt)
 	}
@@ -112,10 +87,17 @@ func lifetime(f *verdict.Finding) string {
 }
 
 func silence(s *verdict.Silence) string {
-	if s.Expires.IsZero() {
-		return "Silenced: " + s.Reason
+	text := "Silenced"
+	if s.Acknowledged {
+		text = "Acknowledged"
 	}
-	return "Silenced until " + moment(s.Expires) + ": " + s.Reason
+	if s.By != "" {
+		text += " by " + s.By
+	}
+	if !s.Expires.IsZero() {
+		text += " until " + moment(s.Expires)
+	}
+	return text + ": " + s.Reason
 }
 
 // lacking lists permissions with the verbs of one target together: "list, watch nodes".

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"runtime"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/prometheus/exporter-toolkit/web"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/sync/errgroup"
 
 	"analyzerd/internal/metric"
@@ -116,4 +118,13 @@ func withProbes(routes *http.ServeMux, ready func() error) http.Handler {
 		_, _ = fmt.Fprintln(w, "ready")
 	})
 	return routes
+}
+
+// ChecksPasswords reports whether a web configuration names users. It is read anew, as it is for each request.
+func ChecksPasswords(configFile string) bool {
+	var config struct {
+		Users map[string]string `yaml:"basic_auth_users"`
+	}
+	data, err := os.ReadFile(configFile)
+	return err == nil && yaml.Unmarshal(data, &config) == nil && len(config.Users) > 0
 }

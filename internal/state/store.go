@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"analyzerd/internal/feed"
+	"analyzerd/internal/notify"
 )
 
 const (
@@ -29,6 +30,8 @@ type Checkpoint struct {
 	Positions map[string]feed.Positions `json:"positions"`
 	// Announced holds the findings that were logged as open, and not yet as resolved.
 	Announced []Announced `json:"announced,omitempty"`
+	// Notices holds what the notification webhook has been told, and what waits for it.
+	Notices notify.Memory `json:"notices,omitzero"`
 }
 
 // Announced names a finding.

@@ -85,7 +85,9 @@ type Finding struct {
 	FirstSeen  time.Time `json:"firstSeen,omitzero"`
 	LastSeen   time.Time `json:"lastSeen,omitzero"`
 	ResolvedAt time.Time `json:"resolvedAt,omitzero"`
-	Cluster    string    `json:"cluster,omitempty"`
+	// DumpOnly says that nothing shows when it began: FirstSeen is when a dump showed it, or the end of the logs.
+	DumpOnly bool   `json:"dumpOnly,omitempty"`
+	Cluster  string `json:"cluster,omitempty"`
 	// Namespace is the subject's, or else the plan's or the pod's.
 	Namespace string `json:"namespace,omitempty"`
 	Subject   string `json:"subject,omitempty"`
@@ -195,6 +197,9 @@ type Fix struct {
 type Silence struct {
 	Reason  string    `json:"reason"`
 	Expires time.Time `json:"expires,omitzero"`
+	// Acknowledged says that it comes from a person's request, By's if that is known, and not from the config file.
+	Acknowledged bool   `json:"acknowledged,omitempty"`
+	By           string `json:"by,omitempty"`
 }
 
 // Repair holds the facts, beyond a finding's own fields, that its fix needs.

@@ -14,6 +14,8 @@ const Schema = 1
 // Report is what replay prints and the daemon serves. Its lists are never nil.
 type Report struct {
 	Schema int `json:"schema"`
+	// Status is set by a daemon.
+	Status *Status `json:"status,omitempty"`
 	// Findings are ordered worst first: by state, then kind, then time.
 	Findings []Finding `json:"findings"`
 	Claims   []Claim   `json:"claims"`
@@ -71,6 +73,8 @@ type Coverage struct {
 	Losses int64 `json:"losses"`
 	// Overflow counts the findings and plans that were left out past their caps.
 	Overflow int64 `json:"overflow"`
+	// Filtered counts the findings that --since, --until or --namespace left out.
+	Filtered int `json:"filtered,omitempty"`
 	// SkippedFiles counts the files that held nothing analyzerd reads.
 	SkippedFiles int64     `json:"skippedFiles"`
 	Sources      []Source  `json:"sources"`

@@ -166,6 +166,7 @@ func (e *episode) date(f *verdict.Finding, clock event.Time) {
 			}
 		}
 	}
+	f.DumpOnly = !slices.ContainsFunc(e.symptoms, func(s *symptom.Symptom) bool { return s.Run != nil || !s.Dumped && s.Start != event.AfterLogs })
 	if f.FirstSeen, f.LastSeen = first.UTC(), last.UTC(); e.end != nil {
 		f.ResolvedAt = e.end.Time.UTC()
 	}

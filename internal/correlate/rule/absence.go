@@ -41,6 +41,7 @@ func (a *Absence) symptom(kind verdict.Kind) *symptom.Symptom {
 	if s.Lasting = a.Lasts(gone, s.End); gone.Shown == nil && a.SilentAfter(gone.Deleted) {
 		s.Limits = append(s.Limits, silentServer)
 	}
+	s.Dumped = gone.Deleted == nil && gone.Final && gone.Start == gone.Shown.Time
 	s.Subject, s.Anchor = a.subject(s.Grant.Binding)
 	if object := a.rebuild(s); object != nil {
 		s.Repair.Restore, s.Repair.Gives = []event.Object{*object}, a.rules(s.Grant.Role, s.Subject)

@@ -40,6 +40,8 @@ type Symptom struct {
 	Origin string
 	// Seen dates a symptom that only a replayed dump shows.
 	Seen event.Time
+	// Dumped says that Start is the time of a dump, and so only the latest at which it can have begun.
+	Dumped bool
 
 	// Object is set for a symptom of an object, and Run for one of denials.
 	Object event.Ref

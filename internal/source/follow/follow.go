@@ -60,6 +60,11 @@ type status struct {
 	backlog bool
 	// blind is feed.Health's Blind.
 	blind bool
+	// unopened names a path that cannot be read, and missing says which is not there, since missingSince.
+	unopened, missing string
+	// junked is feed.Health's Junked.
+	junked       time.Time
+	missingSince time.Time
 	// busySince is when the follower last had nothing to do; zero while that is so.
 	busySince                    time.Time
 	errors, overtaken            int64
@@ -71,6 +76,9 @@ const (
 	backlogBytes = 16 << 20
 	backlogTime  = time.Second
 )
+
+// rotationTime is how long a log's name may be vacant.
+const rotationTime = 2 * time.Second
 
 // New checks the options. Nothing is opened before Run.
 func New(options Options) (*Source, error) {
@@ -110,9 +118,12 @@ func (s *Source) Run(ctx context.Context, from feed.Positions, sink feed.Sink) e
 // Health implements feed.Source.
 func (s *Source) Health() feed.Health {
 	now := s.current()
-	health := feed.Health{Kind: "file", Ready: now.ready, Problem: now.problem, Blind: now.blind, Lag: now.lag, Errors: now.errors}
+	health := feed.Health{Kind: "file", Ready: now.ready, Problem: now.problem, Blind: now.blind, Junked: now.junked, Lag: now.lag, Errors: now.errors}
 	if !now.busySince.IsZero() {
 		health.LagTime = time.Since(now.busySince)
+	}
+	if health.Trouble = now.unopened; now.missing != "" && time.Since(now.missingSince) > rotationTime {
+		health.Trouble = now.missing
 	}
 	health.Behind = now.blind || now.backlog || now.lag > backlogBytes || health.LagTime > backlogTime
 	return health

@@ -228,6 +228,9 @@ func (f *follower) getBusy() {
 
 // publish lets Health see the status.
 func (f *follower) publish() {
+	if len(f.queue) == 0 {
+		f.noteMissing()
+	}
 	f.status.lag = 0
 	for _, file := range f.queue {
 		f.status.lag += file.unread()

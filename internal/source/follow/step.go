@@ -211,7 +211,10 @@ func (f *follower) parse(ctx context.Context, file *file, s stretch, then func(*
 	f.events = events
 
 	p.Offset += int64(len(s.data) - s.fresh)
-	p.Tail, p.Parser = tailHash(s.data), stream.State()
+	unsettled := p.Parser.Unsettled()
+	if p.Tail, p.Parser = tailHash(s.data), stream.State(); p.Parser.Unsettled() > unsettled && !f.status.backlog {
+		f.status.junked = time.Now()
+	}
 	p.Inode, p.Size, p.Rested, p.Ended = file.id.inode, file.size, false, false
 	if _, last := timesOf(events); last != 0 {
 		p.Time = last

@@ -35,7 +35,11 @@ type overtaking struct {
 type trouble struct {
 	failures map[string]error
 	// absent holds the roots that have named nothing since the start; nil before the first search.
-	absent    []string
+	absent []string
+	// vacant holds the roots that name nothing now.
+	vacant []string
+	// auditLog is the path of one that has been followed.
+	auditLog  string
 	overtaken overtaking
 	told      notices
 	// unaccounted says that an audit log's next carrier is being waited for.
@@ -62,7 +66,9 @@ func (f *follower) failed(file *file, err error) {
 		f.fault("cannot read a file", file.path, err)
 	}
 	file.failing = file.packed == nil
-	f.status.blind = f.status.blind || file.blinds()
+	if file.blinds() {
+		f.status.blind, f.status.unopened = true, file.path+" cannot be read"
+	}
 }
 
 // blinds reports whether the file cannot be read, and may hold audit events.
@@ -104,12 +110,18 @@ func (f *follower) assess(w *walk) {
 	t.absent = slices.DeleteFunc(t.absent, func(path string) bool { return !slices.Contains(w.missing, path) })
 	t.failures = w.failures
 
-	f.status.blind = false
+	t.vacant = w.missing
+	f.status.blind, f.status.unopened = false, ""
+	if len(w.failures) > 0 {
+		f.status.unopened = w.failures[slices.Min(slices.Collect(maps.Keys(w.failures)))].Error()
+	}
 	for path, err := range w.failures {
 		f.status.blind = f.status.blind || !errors.Is(err, fs.ErrNotExist) && !isPods(path)
 	}
 	for _, file := range f.files {
-		f.status.blind = f.status.blind || file.blinds()
+		if file.blinds() {
+			f.status.blind, f.status.unopened = true, file.path+" cannot be read"
+		}
 	}
 
 	blocking := w.rootFailure
@@ -125,6 +137,30 @@ func (f *follower) assess(w *walk) {
 	if t.pressing = blocking != nil; t.pressing {
 		f.status.problem = blocking.Error()
 	}
+}
+
+// noteMissing looks for a path that was given and names nothing, or for the loss of the last audit log.
+func (f *follower) noteMissing() {
+	t, listed := &f.trouble, false
+	for _, file := range f.files {
+		if file.log != nil && file.log.Content == event.AuditLog {
+			t.auditLog, listed = liveName(file.path), listed || file.listed
+		}
+	}
+	var missing string
+	switch inItsPlace := f.byPath[t.auditLog]; {
+	case len(t.vacant) > 0:
+		missing = t.vacant[0] + " does not exist"
+	case listed || t.auditLog == "":
+	case inItsPlace == nil:
+		missing = t.auditLog + " does not exist"
+	case inItsPlace.size > 0:
+		missing = t.auditLog + " no longer holds audit events"
+	}
+	if f.status.missing == "" {
+		f.status.missingSince = time.Now()
+	}
+	f.status.missing = missing
 }
 
 // tellNotices keeps the report's limits up to date.

@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"strings"
+
+	"analyzerd/internal/config"
 
 	"k8s.io/client-go/util/cert"
 )
@@ -46,11 +47,11 @@ func newGate(o Options) (*gate, error) {
 		g.tls.ClientAuth = tls.VerifyClientCertIfGiven
 	}
 	if o.TokenFile != "" {
-		text, err := os.ReadFile(o.TokenFile)
+		text, err := config.ReadSecret("--webhook.token-file", o.TokenFile)
 		if err != nil {
-			return nil, fmt.Errorf("--webhook.token-file: %w", err)
+			return nil, err
 		}
-		if g.token = strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff")); g.token == "" {
+		if g.token = strings.TrimSpace(text); g.token == "" {
 			return nil, errors.New("--webhook.token-file is empty")
 		}
 	}
