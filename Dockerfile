@@ -7,8 +7,11 @@ COPY internal internal
 ARG TARGETOS TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
     go build -trimpath -ldflags "-s -w -X analyzerd/internal/cli.version=$VERSION" -o /analyzerd ./cmd/analyzerd
+RUN install -d -m 1777 /root-folder/tmp
 
 FROM scratch
+# replay keeps the members of compressed and piped archives in /tmp.
+COPY --from=build /root-folder /
 # For Kafka brokers and API servers with a public certificate.
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /analyzerd /analyzerd

@@ -53,6 +53,7 @@ nodes:
   linkedDirs: []
   # State is kept on the node, below this folder.
   stateDir: /var/lib/analyzerd
+  # On OpenShift it is spc_t unless set, since a container of the default type may not read the host's logs.
   seLinuxType: ""
   priorityClassName: ""
   tolerations:
@@ -121,9 +122,11 @@ web:
   configSecret: ""
 
 networkPolicy:
-  # In: Prometheus's namespace only. Out: DNS, these ports and the brokers' ports.
+  # In: Prometheus's namespace and, on OpenShift, the monitoring group. Out: DNS, these ports and the brokers' ports.
   enabled: true
   apiServerPorts: [443, 6443]
+  # Such as that of a notification webhook.
+  otherPorts: []
 
 monitoring:
   podMonitor: false
@@ -138,5 +141,5 @@ monitoring:
   # More fields of the scrape endpoint, such as interval, scheme or tlsConfig.
   endpoint: {}
 
-# Adds a SecurityContextConstraints for the node pods, and leaves other pods' user ids to OpenShift.
+# Adds a SecurityContextConstraints for the node pods or the sidecar, and leaves other pods' user ids to OpenShift.
 openshift: false

@@ -38,6 +38,7 @@ var variants = map[string]string{
 	"central":              central + kubeadm,
 	"central-openshift":    central + openshift,
 	"sidecar":              "--set mode=sidecar" + kubeadm,
+	"sidecar-openshift":    "--set mode=sidecar,kube.enabled=false" + openshift,
 	"monitoring":           monitoring + kubeadm,
 	"monitoring-openshift": monitoring + openshift,
 }

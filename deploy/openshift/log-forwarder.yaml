@@ -1,5 +1,5 @@
 # Sends kube-apiserver's audit log to Kafka with OpenShift Logging 6, keeping all the evidence
-# analyzerd uses. Set the URL and the account, which needs the collect-audit-logs ClusterRole,
+# analyzerd uses. Set the URL, the Secret and the account, which needs the collect-audit-logs ClusterRole,
 # or copy the filter into the forwarder that you have.
 apiVersion: observability.openshift.io/v1
 kind: ClusterLogForwarder
@@ -40,6 +40,9 @@ spec:
       kafka:
         url: tls://kafka.example.com:9093
         topic: audit
+      # Without this block the collector does not speak TLS, whatever the URL says.
+      tls:
+        ca: {secretName: kafka-ca, key: ca.crt}
   pipelines:
     - name: analyzerd
       inputRefs: [kube-audit]

@@ -84,7 +84,8 @@ func TestCrowdedLivePageKeepsTheReadersPlace(t *testing.T) {
 	b.want(inPlace)
 
 	// The first of the closed findings in view leaves for another section, and the reader does not follow it.
-	b.want(`$("#finding-500").open = false; document.activeElement.blur(); $("#finding-600").scrollIntoView(); window.top606 = $("#finding-606").getBoundingClientRect().top`)
+	b.want(`$("#finding-500").open = false; document.activeElement.blur(); $("#finding-600").scrollIntoView();
+		new Promise((done) => setTimeout(() => done(window.top606 = $("#finding-606").getBoundingClientRect().top), 500))`)
 	moved.Findings = slices.Clone(r.Findings)
 	moved.Findings[598].State, moved.Findings[600].State = verdict.Resolved, verdict.Resolved
 	handler.Store(new(pageOf(func() *verdict.Report { return &moved })))

@@ -93,7 +93,7 @@ func TestTheFailOnRecipe(t *testing.T) {
 
 func TestADaemonExplainsAsItsFilesDo(t *testing.T) {
 	binary, logs := build(t), hostileInput(t)
-	daemon := harness.StartDaemon(t, binary, "run", "--state-dir", t.TempDir(), logs)
+	daemon := harness.StartDaemon(t, binary, "run", "--silent-after=0", "--state-dir", t.TempDir(), logs)
 	daemon.AwaitOK(t, "/-/ready")
 	for _, target := range []string{"crb/shop", "sa/shop/operator"} {
 		want := string(harness.Output(t, harness.Isolated(binary, "explain", target, logs)))

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os/exec"
@@ -105,6 +106,7 @@ func TestManifests(t *testing.T) {
 		s.Kubectl(t, nil, "apply", "-k", deployed(t, "manifests/monitoring"))
 		s.Kubectl(t, nil, "auth", "can-i", "watch", "pods", "-n", "analyzerd", "--as", event.AccountUser("monitoring", "prometheus-k8s"))
 	})
+	t.Run("sidecar on OpenShift", s.sidecarOnOpenShift)
 	t.Run("kube-apiserver sidecar", nodes.apiServerSidecar)
 	t.Run("operator sidecar", nodes.operatorSidecar)
 	s.checkOnlyRead(t, event.AccountUser("analyzerd", "analyzerd"))
@@ -121,11 +123,17 @@ func (s *stage) createNamespace(t *testing.T, name, level string) {
 	s.Admin.Create(t, event.RefTo(event.Namespace, "", name), fmt.Sprintf("labels: {%s: %s}", enforceLabel, level), "")
 }
 
-// defineForeignKinds serves the kinds of Prometheus Operator and OpenShift, without their schemas.
+// defineForeignKinds serves Prometheus Operator's kinds with their own schemas, and OpenShift's without.
 func (s *stage) defineForeignKinds(t *testing.T) {
-	for _, kind := range []event.Kind{"PodMonitor", "PrometheusRule"} {
-		info, _ := kind.Info()
-		s.Admin.DefineKind(t, info, "v1")
+	download := exec.Command("go", "mod", "download", "-json", "github.com/prometheus-operator/prometheus-operator@v0.85.0")
+	download.Dir = t.TempDir() // Outside the module, so that go.sum stays as it is.
+	module := decode[struct{ Dir string }](t, harness.Output(t, download))
+	for _, resource := range []string{"podmonitors", "prometheusrules"} {
+		s.Kubectl(t, nil, "create", "-f", filepath.Join(module.Dir, "example/prometheus-operator-crd/monitoring.coreos.com_"+resource+".yaml"))
+		harness.Await(t, patience, resource, func() error {
+			_, err := s.Admin.Try(http.MethodGet, "/apis/monitoring.coreos.com/v1/"+resource, nil)
+			return err
+		})
 	}
 	s.Admin.DefineKind(t, event.KindInfo{Kind: "SecurityContextConstraints", Group: "security.openshift.io", Resource: "securitycontextconstraints"}, "v1")
 }
@@ -206,4 +214,46 @@ func (k *kubelet) operatorSidecar(t *testing.T) {
 		awaitFinding(t, sidecar, "shop", nil, expected{kind: verdict.MissingPermission, cause: verdict.Unknown})
 	})
 	k.checkHarmless(t, pod, "manager")
+}
+
+// sidecarOnOpenShift holds the patched pod against the SCC's fields, since no admission plugin here does.
+func (s *stage) sidecarOnOpenShift(t *testing.T) {
+	s.Kubectl(t, nil, "apply", "-k", deployed(t, "manifests/sidecar-openshift"))
+	constraints := decode[struct {
+		Volumes                []string
+		ReadOnlyRootFilesystem bool
+	}](t, s.Admin.Do(t, http.MethodGet, "/apis/security.openshift.io/v1/securitycontextconstraints/analyzerd-sidecar", nil))
+	patched := s.Kubectl(t, read(t, "testdata/operator.yaml"), "patch", "--local", "-f", "-", "-o", "json",
+		"--patch-file", deployed(t, "manifests/sidecar-openshift/patches/operator.yaml"))
+	type template struct {
+		Spec struct {
+			Containers []corev1.Container
+			Volumes    []map[string]json.RawMessage
+		}
+	}
+	pod := decode[struct{ Spec struct{ Template template } }](t, patched).Spec.Template.Spec
+	for _, volume := range pod.Volumes {
+		for source := range volume {
+			if source != "name" && !slices.Contains(constraints.Volumes, source) {
+				t.Errorf("the SCC allows no %s volume", source)
+			}
+		}
+	}
+	if seLinux := pod.Containers[1].SecurityContext.SELinuxOptions; seLinux == nil || seLinux.Type != "spc_t" || constraints.ReadOnlyRootFilesystem {
+		t.Errorf("the sidecar cannot read the log (%v), or the operator could no longer write its own files", seLinux)
+	}
+}
+
+func TestKubeadmTakesTheDocumentedConfiguration(t *testing.T) {
+	_, snippet, _ := strings.Cut(string(read(t, "../../docs/collecting.md")), "```yaml\n")
+	snippet, _, _ = strings.Cut(snippet, "```")
+	// With a version given, kubeadm does not ask the internet for one.
+	config := harness.WriteFile(t, filepath.Join(t.TempDir(), "kubeadm.yaml"), []byte(snippet+`kubernetesVersion: v1.34.0
+---
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+localAPIEndpoint: {advertiseAddress: 192.0.2.1}
+nodeRegistration: {name: control, criSocket: "unix:///none"}
+`))
+	harness.Output(t, exec.Command("kubeadm", "config", "validate", "--config", config))
 }

@@ -54,7 +54,7 @@ seccompProfile:
 {{ include "analyzerd.confined" . }}
 runAsNonRoot: false
 runAsUser: 0
-{{- with .Values.nodes.seLinuxType }}
+{{- with .Values.nodes.seLinuxType | default (.Values.openshift | ternary "spc_t" "") }}
 seLinuxOptions:
   type: {{ . | quote }}
 {{- end }}

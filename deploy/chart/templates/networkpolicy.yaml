@@ -1,6 +1,7 @@
 {{- if and .Values.networkPolicy.enabled (ne .Values.mode "sidecar") }}
 {{- $ports := list }}
 {{- if .Values.kube.enabled }}{{ range .Values.networkPolicy.apiServerPorts }}{{ $ports = append $ports (int .) }}{{ end }}{{ end }}
+{{- range .Values.networkPolicy.otherPorts }}{{ $ports = append $ports (int .) }}{{ end }}
 {{- range .Values.kafka.brokers }}{{ $ports = append $ports (splitList ":" . | last | int) }}{{ end }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -15,6 +16,11 @@ spec:
         - namespaceSelector:
             matchLabels:
               kubernetes.io/metadata.name: {{ .Values.monitoring.prometheus.namespace | quote }}
+        {{- if .Values.openshift }}
+        - namespaceSelector:
+            matchLabels:
+              network.openshift.io/policy-group: monitoring
+        {{- end }}
       ports:
         - {protocol: TCP, port: 9744}
     {{- if eq .Values.mode "webhook" }}

@@ -28,6 +28,9 @@ spec:
         - namespaceSelector:
             matchLabels:
               kubernetes.io/metadata.name: "openshift-user-workload-monitoring"
+        - namespaceSelector:
+            matchLabels:
+              network.openshift.io/policy-group: monitoring
       ports:
         - {protocol: TCP, port: 9744}
   egress:
@@ -380,6 +383,9 @@ allowHostPorts: false
 allowPrivilegeEscalation: false
 allowPrivilegedContainer: false
 readOnlyRootFilesystem: true
+allowedCapabilities: []
+priority: 0
+defaultAddCapabilities: []
 requiredDropCapabilities: [ALL]
 seccompProfiles: [runtime/default]
 volumes: [configMap, hostPath, projected, secret]
