@@ -59,12 +59,11 @@ func documentOf(o event.Object) string {
 // yamlText leaves out what is empty.
 type yamlText struct{ strings.Builder }
 
-func (d *yamlText) line(parts ...string) *yamlText {
+func (d *yamlText) line(parts ...string) {
 	for _, part := range parts {
 		d.WriteString(part)
 	}
 	d.WriteByte('\n')
-	return d
 }
 
 func (d *yamlText) heading(key string, entries int) *yamlText {

@@ -14,8 +14,8 @@ import (
 
 const (
 	mostServers = 256
-	// mostBatches covers the retries of a server that posts ten times a second, and mostStored those that a crash can cut off.
-	mostBatches = 1024
+	// mostBatches covers the retries of servers that post 200 times a second in all, and mostStored those of one that a crash can cut off.
+	mostBatches = 16384
 	mostStored  = 32
 )
 
@@ -26,6 +26,8 @@ type position struct {
 	// Batches are the digests of its last posts, by which a retry is known.
 	Batches []string `json:"batches"`
 }
+
+type batchID struct{ server, digest string }
 
 type server struct {
 	position
@@ -47,6 +49,9 @@ func (s *Source) resume(ctx context.Context, from feed.Positions) error {
 			delivery.Positions[name] = nil
 		} else {
 			s.servers[name] = known
+		}
+		for _, digest := range known.Batches {
+			s.taken.Add(batchID{name, digest}, struct{}{})
 		}
 	}
 	s.running = true
@@ -84,24 +89,25 @@ func (s *Source) deliver(ctx context.Context, name, digest string, events []even
 	case known == nil && full:
 		return errTooManyServers
 	case known == nil:
-	case digest != "" && slices.Contains(known.Batches, digest):
+	case digest != "" && s.taken.Contains(batchID{name, digest}):
 		return nil
 	default:
 		next.position = known.position
 	}
 	if digest != "" {
-		next.Batches = append(slices.Clip(next.Batches[max(0, len(next.Batches)-mostBatches+1):]), digest)
+		next.Batches = append(slices.Clip(next.Batches[max(0, len(next.Batches)-mostStored+1):]), digest)
 	}
 	for i := range events {
 		if events[i].Tally != nil {
 			next.Newest = max(next.Newest, events[i].Time)
 		}
 	}
-	stored, err := json.Marshal(position{next.Newest, next.Batches[max(0, len(next.Batches)-mostStored):]})
+	stored, err := json.Marshal(next.position)
 	if err == nil {
 		err = s.sink.Deliver(ctx, feed.Delivery{Events: events, Positions: feed.Positions{name: stored}})
 	}
 	if err == nil {
+		s.taken.Add(batchID{name, digest}, struct{}{})
 		s.mu.Lock()
 		s.servers[name] = next
 		s.mu.Unlock()

@@ -20,6 +20,8 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"analyzerd/internal/event"
 	"analyzerd/internal/feed"
 	"analyzerd/internal/parse"
@@ -52,6 +54,9 @@ type Options struct {
 
 // Source is a feed.Source. It listens from New until Run returns.
 type Source struct {
+	// taken holds the latest batches, by which a retry is known.
+	taken *lru.Cache[batchID, struct{}]
+
 	options  Options
 	gate     *gate
 	listener net.Listener
@@ -82,7 +87,8 @@ func New(options Options) (*Source, error) {
 	if listener, err = gate.guard(listener); err != nil {
 		return nil, err
 	}
-	return &Source{options: options, gate: gate, listener: listener, slots: make(chan struct{}, mostInFlight), servers: map[string]*server{}}, nil
+	taken, _ := lru.New[batchID, struct{}](mostBatches) // It fails only for a size below 1.
+	return &Source{taken: taken, options: options, gate: gate, listener: listener, slots: make(chan struct{}, mostInFlight), servers: map[string]*server{}}, nil
 }
 
 // Address is where it listens, with the port that it was given.
