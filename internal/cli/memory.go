@@ -33,8 +33,11 @@ const (
 	consumerGrowth = 300
 )
 
+// capacityFor gives 128 MiB half the default, which is what earlier releases stored within that.
 func capacityFor(memory int64) int {
-	return int(float64(max(memory, leastMemory)-fixedMemory) / (usualMemory - fixedMemory) * float64(correlate.Defaults().Capacity))
+	memory = max(memory, leastMemory)
+	share := min(float64(memory)/usualMemory, float64(memory-fixedMemory)/(usualMemory-2*fixedMemory))
+	return int(share * float64(correlate.Defaults().Capacity))
 }
 
 // containerMemory is the container's limit, or 0. One above the usual counts only for the container's

@@ -24,7 +24,9 @@ func TestTheBudgetSizesTheTablesUnlessTheCapacityIsGiven(t *testing.T) {
 		capacity, uses, shared int
 	}{
 		{[]string{"--memory-mib=256"}, 32000, 5, 32000},
-		{[]string{"--memory-mib=1088"}, 160000, 5, 160000},
+		{[]string{"--memory-mib=128"}, 16000, 5, 16000},
+		{[]string{"--memory-mib=64"}, 3200, 5, 3200},
+		{[]string{"--memory-mib=1024"}, 128000, 5, 128000},
 		{[]string{"--memory-mib=1088", "--capacity=500"}, 500, 1, 0},
 	} {
 		var a analysisFlags

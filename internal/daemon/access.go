@@ -102,7 +102,7 @@ func askChanges(_ http.ResponseWriter, r *http.Request) (func(*correlate.Correla
 }
 
 func (d *daemon) unread() []string {
-	if d.behind() {
+	if d.hasBacklog() {
 		return []string{"The daemon has not yet read all of its input. Ask again later."}
 	}
 	return nil

@@ -82,7 +82,8 @@ type judgement struct {
 	// series are those of the findings and stories, built at the first scrape.
 	series func() []prometheus.Metric
 	took   time.Duration
-	behind bool
+	// behind and backlog are as lag gave them.
+	behind, backlog bool
 	// acknowledged holds the acknowledgements, by cluster.
 	acknowledged map[string][]verdict.Acknowledgement
 	// moved holds the clusters that came from or went to another process since the last judgement.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"analyzerd/internal/feed"
 	"analyzerd/internal/notify"
 	"analyzerd/internal/verdict"
 )
@@ -34,7 +33,7 @@ func (d *daemon) keepJudging(ctx context.Context) {
 	for ctx.Err() == nil {
 		last, began := d.published.Load(), time.Now()
 		for {
-			left := restAfter(last.took, d.behind()) - time.Since(began)
+			left := restAfter(last.took, d.hasBacklog()) - time.Since(began)
 			if left <= 0 || !sleep(ctx, min(left, idleInterval), nil) {
 				break
 			}
@@ -77,7 +76,9 @@ func (d *daemon) judge() {
 	if time.Since(d.expired) > expireInterval {
 		d.expired, expireAfter = time.Now(), d.Retention
 	}
-	latest := d.analysis.judge(d.behind, expireAfter)
+	var backlog bool
+	latest := d.analysis.judge(func() (behind bool) { behind, backlog = d.lag(); return behind }, expireAfter)
+	latest.backlog = backlog
 	d.silences.Load().Apply(latest.report.Findings, time.Now())
 	verdict.Acknowledge(latest.report.Findings, latest.acknowledged, time.Now())
 	var before []story
@@ -98,9 +99,17 @@ func (d *daemon) judge() {
 	}
 }
 
-func (d *daemon) behind() bool {
-	return slices.ContainsFunc(d.Sources, func(source feed.Source) bool {
-		health := source.Health()
-		return health.Behind || !health.Ready
-	})
+// lag says whether input is still to come, and whether that is more than the batch which a sender always has in hand.
+func (d *daemon) lag() (behind, backlog bool) {
+	for _, source := range d.Sources {
+		if health := source.Health(); health.Behind || !health.Ready {
+			behind, backlog = true, backlog || !health.Awaits
+		}
+	}
+	return behind, backlog
+}
+
+func (d *daemon) hasBacklog() bool {
+	_, backlog := d.lag()
+	return backlog
 }

@@ -24,7 +24,7 @@ func (d *daemon) statusOf(last *judgement) *verdict.Status {
 	for i, source := range d.Sources {
 		sources[i] = source.Health()
 	}
-	return d.watch.Assess(sources, status.Judgement{Coverage: &last.report.Coverage, Behind: last.behind}, time.Now())
+	return d.watch.Assess(sources, status.Judgement{Coverage: &last.report.Coverage, Behind: last.backlog}, time.Now())
 }
 
 // keepAssessing logs each change of the status, but for a backlog that is over in a moment.

@@ -52,6 +52,8 @@ type Health struct {
 	// Behind says that a backlog is waiting, which holds back verdicts of absence.
 	// The few records that a source keeping up has in flight are no backlog.
 	Behind bool
+	// Awaits says that it is Behind only because its senders gather a batch, as they do all the time.
+	Awaits bool
 	// Blind says that what may be an audit log exists and cannot be read. It implies Behind.
 	Blind bool
 	// Trouble says what an open source cannot find or read.

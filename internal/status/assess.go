@@ -77,7 +77,7 @@ func (a *assessment) starting() bool { return a.now.Sub(a.started) < startTime }
 
 func (a *assessment) assessSource(h feed.Health) verdict.SourceStatus {
 	s := a.source(h.Kind)
-	s.live = h.Ready && (!h.Behind || h.Blind)
+	s.live = h.Ready && (!h.Behind || h.Blind || h.Awaits)
 	told := verdict.SourceStatus{Kind: h.Kind, LastEvent: s.lastEvent, Lag: h.Lag, LagSeconds: h.LagTime.Round(time.Millisecond).Seconds(), Error: h.Trouble}
 	if told.Error == "" && a.now.Sub(later(s.junk, h.Junked)) < cmp.Or(a.SilentAfter, time.Minute) {
 		told.Error = "some of its audit records cannot be read"
@@ -92,7 +92,7 @@ func (a *assessment) assessSource(h feed.Health) verdict.SourceStatus {
 	case told.Error != "":
 		a.patience[h.Kind] = event.MaxSilence
 		a.faults = append(a.faults, "The "+h.Kind+" source is in trouble: "+told.Error+".")
-	case h.Behind:
+	case h.Behind && !h.Awaits:
 		a.delays = append(a.delays, "The "+h.Kind+" source has not read all that was written.")
 	}
 	a.seesOther = a.seesOther || h.Kind == "kube" && h.Ready

@@ -77,8 +77,9 @@ func TestTheStatus(t *testing.T) {
 			r.hear(audit, "")
 			r.health = append(r.health, feed.Health{Kind: "kube"})
 		}, verdict.PartlyBlind, "kube source is down"},
-		"a backlog":      {func(r *rig) { r.hear(audit, ""); r.health[0].Behind = true; r.pass(minute) }, verdict.CatchingUp, "not read all"},
-		"not yet judged": {func(r *rig) { r.hear(audit, ""); r.last.Behind = true }, verdict.CatchingUp, "being judged"},
+		"a backlog":                 {func(r *rig) { r.hear(audit, ""); r.health[0].Behind = true; r.pass(minute) }, verdict.CatchingUp, "not read all"},
+		"a batch is being gathered": {func(r *rig) { r.hear(audit, ""); r.health[0].Behind, r.health[0].Awaits = true, true }, verdict.Watching, ""},
+		"not yet judged":            {func(r *rig) { r.hear(audit, ""); r.last.Behind = true }, verdict.CatchingUp, "being judged"},
 		"a forwarder is late": {func(r *rig) {
 			r.hear(audit, "a")
 			r.Note("file", []event.Event{{Notice: &event.Notice{Key: event.BacklogNotice + "a", Text: "More."}}}, r.now)

@@ -94,6 +94,9 @@ func New(options Options) *Store {
 // mostActive tracks hold all that a busy cluster asks for within seconds.
 const mostActive = 2048
 
+// storedDenials is how many tracks of denials an earlier release may have stored by default. They must all fit.
+const storedDenials = 16000
+
 // Resize changes the bounds. What is past them goes as new records come.
 func (s *Store) Resize(size Size) {
 	s.Size = size
@@ -101,7 +104,7 @@ func (s *Store) Resize(size Size) {
 	s.busyLives.resize(size.Capacity / 4)
 	s.active.resize(min(mostActive, size.Permissions/16))
 	s.idle.resize(size.Permissions)
-	s.refused.resize(size.Capacity * 3 / 4)
+	s.refused.resize(max(size.Capacity*3/4, min(size.Capacity, storedDenials)))
 	s.admissions.resize(size.Capacity / 10)
 	s.sweeps.resize(size.Capacity / 10)
 	s.clients.resize(size.Capacity / 2)

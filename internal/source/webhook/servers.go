@@ -29,18 +29,13 @@ type position struct {
 
 type batchID struct{ server, digest string }
 
-type server struct {
-	position
-	heard time.Time
-}
-
 // resume tells of each known server's downtime as a hole: what it posted since the checkpoint may be lost.
 func (s *Source) resume(ctx context.Context, from feed.Positions) error {
 	now, delivery := time.Now(), feed.Delivery{Positions: feed.Positions{}}
 	s.mu.Lock()
 	for name, stored := range from {
-		known := &server{}
-		if err := json.Unmarshal(stored, &known.position); err != nil {
+		known := &position{}
+		if err := json.Unmarshal(stored, known); err != nil {
 			s.mu.Unlock()
 			return fmt.Errorf("the webhook's stored position is corrupt: %w", err)
 		}
@@ -69,8 +64,30 @@ func hole(name string, newest event.Time, reason string) event.Event {
 	return event.Event{Node: name, Time: max(event.At(time.Now()), newest), Place: placeOf(name), Hole: &event.Hole{Content: event.AuditLog, First: max(0, newest.Add(-lateBy)), Reason: reason}}
 }
 
-func (s *Source) lost(name string) []event.Event {
-	return []event.Event{hole(name, event.At(time.Now()), "a batch was too large")}
+// noteRefusal has a hole go before any later evidence. The server may give the batch up, and nothing tells its retry from another batch.
+func (s *Source) noteRefusal(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.refused) < mostServers {
+		s.refused[name] = true
+	}
+}
+
+// takeRefusals gives each hole the room of a batch that has been tried again and again, from a server whose clock may be wrong.
+func (s *Source) takeRefusals() (holes []event.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name := range s.refused {
+		newest := event.At(time.Now())
+		if known := s.servers[name]; known != nil && known.Newest > 0 {
+			newest = known.Newest
+		}
+		lost := hole(name, newest, "a batch was refused")
+		lost.Hole.First = max(0, min(newest, event.At(time.Now())).Add(-retriesEnd-lateBy))
+		holes = append(holes, lost)
+	}
+	clear(s.refused)
+	return holes
 }
 
 var errTooManyServers = errors.New("too many API servers")
@@ -82,7 +99,7 @@ func (s *Source) deliver(ctx context.Context, name, digest string, events []even
 	s.mu.Lock()
 	known, full := s.servers[name], len(s.servers) >= mostServers
 	s.mu.Unlock()
-	next := &server{heard: time.Now()}
+	next := &position{}
 	switch {
 	case s.sink == nil:
 		return context.Canceled
@@ -92,7 +109,7 @@ func (s *Source) deliver(ctx context.Context, name, digest string, events []even
 	case digest != "" && s.taken.Contains(batchID{name, digest}):
 		return nil
 	default:
-		next.position = known.position
+		*next = *known
 	}
 	if digest != "" {
 		next.Batches = append(slices.Clip(next.Batches[max(0, len(next.Batches)-mostStored+1):]), digest)
@@ -102,14 +119,14 @@ func (s *Source) deliver(ctx context.Context, name, digest string, events []even
 			next.Newest = max(next.Newest, events[i].Time)
 		}
 	}
-	stored, err := json.Marshal(next.position)
+	stored, err := json.Marshal(next)
 	if err == nil {
-		err = s.sink.Deliver(ctx, feed.Delivery{Events: events, Positions: feed.Positions{name: stored}})
+		err = s.sink.Deliver(ctx, feed.Delivery{Events: append(s.takeRefusals(), events...), Positions: feed.Positions{name: stored}})
 	}
 	if err == nil {
 		s.taken.Add(batchID{name, digest}, struct{}{})
 		s.mu.Lock()
-		s.servers[name] = next
+		s.servers[name], s.heard = next, time.Now()
 		s.mu.Unlock()
 	}
 	return err

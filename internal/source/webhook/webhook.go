@@ -67,7 +67,11 @@ type Source struct {
 	sink       feed.Sink
 
 	mu      sync.Mutex
-	servers map[string]*server
+	servers map[string]*position
+	// heard is when any server last posted.
+	heard time.Time
+	// refused holds the servers that have posted in vain since the last delivery.
+	refused map[string]bool
 	running bool
 	// resumed is when Run took over from an earlier process, whose downtime's batches may yet be retried.
 	resumed time.Time
@@ -88,7 +92,7 @@ func New(options Options) (*Source, error) {
 		return nil, err
 	}
 	taken, _ := lru.New[batchID, struct{}](mostBatches) // It fails only for a size below 1.
-	return &Source{taken: taken, options: options, gate: gate, listener: listener, slots: make(chan struct{}, mostInFlight), servers: map[string]*server{}}, nil
+	return &Source{taken: taken, options: options, gate: gate, listener: listener, slots: make(chan struct{}, mostInFlight), servers: map[string]*position{}, refused: map[string]bool{}}, nil
 }
 
 // Address is where it listens, with the port that it was given.
@@ -116,7 +120,8 @@ func (s *Source) Run(ctx context.Context, from feed.Positions, sink feed.Sink) e
 	return nil
 }
 
-// Health implements feed.Source. While a server's next batch is due, it may hold what undoes an absence.
+// Health implements feed.Source. While all servers are quiet, a batch that is due may hold what undoes an absence, so that
+// time must not pass as idle. That one server lags behind another, the correlator sees by itself.
 func (s *Source) Health() feed.Health {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -124,10 +129,8 @@ func (s *Source) Health() feed.Health {
 	if !s.running {
 		health.Problem = "the webhook is starting"
 	}
-	for _, server := range s.servers {
-		if quiet := time.Since(server.heard); quiet > prompt && quiet < lateBy {
-			health.Behind, health.LagTime = true, max(health.LagTime, quiet)
-		}
+	if quiet := time.Since(s.heard); !health.Behind && quiet > prompt && quiet < lateBy {
+		health.Behind, health.Awaits, health.LagTime = true, true, quiet
 	}
 	return health
 }
@@ -158,14 +161,18 @@ func (s *Source) serve(w http.ResponseWriter, r *http.Request) {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()
 	case <-time.After(queueWait):
+		s.noteRefusal(name)
 		w.Header().Set("Retry-After", "1")
 		refuse(http.StatusTooManyRequests, "busy")
 		return
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, s.options.MaxBody))
+	if err != nil {
+		s.noteRefusal(name)
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		s.options.Log.Warn("a batch of audit events is too large, and is lost", "server", name, "limit", s.options.MaxBody)
-		_ = s.deliver(r.Context(), name, "", s.lost(name)) // The post is refused either way.
+		_ = s.deliver(r.Context(), name, "", nil) // No retry will mend it, so its hole need not wait.
 		refuse(http.StatusRequestEntityTooLarge, "the batch is over --webhook.max-body-mib")
 		return
 	}
@@ -179,6 +186,7 @@ func (s *Source) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	digest := sha256.Sum256(body)
 	if err := s.deliver(r.Context(), name, hex.EncodeToString(digest[:8]), events); err != nil {
+		s.noteRefusal(name)
 		refuse(http.StatusServiceUnavailable, "the batch was not taken")
 	}
 }

@@ -161,3 +161,31 @@ func TestWithoutCredentialsItListensOnLoopbackOnly(t *testing.T) {
 		}
 	}
 }
+
+func TestABatchThatWasTurnedAwayIsAHoleBeforeLaterEvidence(t *testing.T) {
+	t.Parallel()
+	source, taken := start(t, Options{}, nil)
+	url := "http://" + source.Address()
+	for range mostInFlight {
+		source.slots <- struct{}{}
+	}
+	post(t, http.DefaultClient, url+"/a", batch("1"), http.StatusTooManyRequests)
+	<-source.slots
+	post(t, http.DefaultClient, url+"/b", batch("2"), http.StatusOK)
+	if got := taken.told(); got != "a hole, b request" || time.Since(taken.events[0].Hole.First.UTC()) < retriesEnd {
+		t.Errorf("%s, from %v", got, taken.events[0].Hole)
+	}
+}
+
+func TestOnlyTheQuietOfAllServersHoldsVerdictsBack(t *testing.T) {
+	source, _ := start(t, Options{}, nil)
+	post(t, http.DefaultClient, "http://"+source.Address()+"/a", batch("1"), http.StatusOK)
+	source.mu.Lock()
+	source.heard = source.heard.Add(-2 * prompt)
+	source.mu.Unlock()
+	quiet := source.Health()
+	post(t, http.DefaultClient, "http://"+source.Address()+"/b", batch("2"), http.StatusOK)
+	if !quiet.Behind || !quiet.Awaits || source.Health().Behind {
+		t.Errorf("%+v, then %+v", quiet, source.Health())
+	}
+}
