@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -328,7 +329,7 @@ func TestAStoredAcknowledgementOpens(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := verdict.Acknowledgement{ID: "a", Story: "s", Reason: "known", Expires: time.Date(2026, 12, 29, 10, 0, 0, 0, time.UTC), By: "jo"}
-	if !slices.Equal(c.Acknowledged(), []verdict.Acknowledgement{want}) {
+	if !reflect.DeepEqual(c.Acknowledged(), []verdict.Acknowledgement{want}) {
 		t.Errorf("%+v", c.Acknowledged())
 	}
 }

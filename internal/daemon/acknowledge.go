@@ -47,7 +47,8 @@ func (d *daemon) acknowledge(w http.ResponseWriter, r *http.Request) (given verd
 		return given, http.StatusUnprocessableEntity, errors.New("no finding has that id, or it is resolved")
 	}
 	f, kept := &findings[at], &given
-	given = verdict.Acknowledgement{ID: f.ID, Story: f.Story, By: d.userOf(r)}
+	given = verdict.AcknowledgementOf(f, findings)
+	given.By = d.userOf(r)
 	if r.Method == http.MethodDelete {
 		kept = nil
 	} else if given.Reason, given.Expires, err = readAcknowledgement(w, r); err != nil {
@@ -56,7 +57,9 @@ func (d *daemon) acknowledge(w http.ResponseWriter, r *http.Request) (given verd
 	if !d.analysis.acknowledge(f, kept) {
 		return given, http.StatusUnprocessableEntity, errors.New("the finding's cluster has moved to another analyzer")
 	}
-	d.checkpointWanted.raise()
+	if _, err := d.checkpoint(); err != nil {
+		d.Log.Error("an acknowledgement holds, but a restart would lose it", "err", err)
+	}
 	if kept == nil {
 		d.Log.Info("acknowledgement removed", "id", f.ID, "cluster", f.Cluster, "by", given.By)
 	} else {

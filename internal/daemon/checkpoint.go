@@ -64,6 +64,8 @@ func (d *daemon) keepCheckpointing(ctx context.Context) {
 
 // checkpoint returns the positions that it stored or, without a state folder, would have.
 func (d *daemon) checkpoint() (map[string]feed.Positions, error) {
+	d.storing.Lock()
+	defer d.storing.Unlock()
 	// What was logged comes first, so that it never runs ahead of the state.
 	checkpoint := state.Checkpoint{Announced: d.journal.open()}
 	if d.notifier != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -70,6 +71,8 @@ type daemon struct {
 	silences  atomic.Pointer[config.Silences]
 	// reloadFailed says that the last reload was refused.
 	reloadFailed atomic.Bool
+	// storing keeps checkpoints in order.
+	storing sync.Mutex
 	// checkpointWanted asks for a checkpoint before its time.
 	checkpointWanted signal
 	// expired is when old findings were last forgotten.

@@ -74,7 +74,7 @@ func TestAnAcknowledgementLastsUntilItsEnd(t *testing.T) {
 	if output, status := s.acknowledge(id, "--reason=known", "--daemon.username=jo", "--daemon.password-file=password"); status != 0 {
 		t.Fatal(output)
 	}
-	s.stop()
+	s.Kill()
 
 	s.start("--web.enable-acknowledge")
 	if got := s.awaitState(verdict.Open).Silenced; got == nil || !got.Acknowledged || got.By != "jo" || got.Reason != "known" {

@@ -204,7 +204,7 @@ func (f *Fleet) Acknowledge(finding *verdict.Finding, given *verdict.Acknowledge
 	if c == nil {
 		return false
 	}
-	all := slices.DeleteFunc(slices.Clone(c.Acknowledged()), func(a verdict.Acknowledgement) bool { return a.Covers(finding) || !now.Before(a.Expires) })
+	all := slices.DeleteFunc(slices.Clone(c.Acknowledged()), func(a verdict.Acknowledgement) bool { return a.Concerns(finding) || !now.Before(a.Expires) })
 	if given != nil {
 		all = append(all, *given)
 	}

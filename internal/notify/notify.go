@@ -40,6 +40,10 @@ type Told struct {
 	// Notice is its latest description, under the event that was announced.
 	Notice
 	Members []string `json:"members"`
+	// Changed is the time of the last change that it tells of.
+	Changed time.Time `json:"changed,omitzero"`
+	// Muted says that it has since been silenced, so that it is news again once that ends.
+	Muted bool `json:"muted,omitempty"`
 }
 
 // Notifier is safe for concurrent use. None of its methods but Run waits for the network.
@@ -115,17 +119,24 @@ func (n *Notifier) Note(latest Judgement) (changed bool) {
 			event = Opened
 		}
 		told.Members = append(slices.Clip(told.Members), newcomers...)
-		was := told.Event
-		isNews := was != Opened && was != event
+		was, struckAgain := told.Event, len(newcomers) > 0 && story.Changed().After(told.Changed)
+		isNews := was != Opened && was != event || told.Muted || struckAgain
 		if !described[at] || isNews {
 			told.Notice, described[at] = n.noticeOf(story, told.ID), true
 		}
-		if told.Event = was; !isNews {
-			n.correct(told.Notice)
-		} else if told.Event = event; !latest.Moved[told.Cluster] {
+		if told.Event = was; isNews {
+			told.Event, told.Muted, told.Changed = event, false, story.Changed()
+		}
+		if waits := n.correct(told.Notice); isNews && !waits && !latest.Moved[told.Cluster] {
 			n.queue(told.Notice)
 		}
 		changed = changed || isNews || len(newcomers) > 0
+	}
+	for i := range latest.Findings {
+		f := &latest.Findings[i]
+		if at, known := toldIn[f.ID]; known && !described[at] && f.Silenced != nil {
+			stories[at].Muted = true
+		}
 	}
 	standing := len(stories)
 	n.memory.Stories = n.dropEnded(stories, latest)
@@ -186,12 +197,13 @@ func (n *Notifier) queue(notice Notice) {
 	}
 }
 
-// correct brings a notice that still waits up to date, as when more victims have turned up.
-func (n *Notifier) correct(notice Notice) {
+// correct brings a notice that still waits up to date, as when more victims have turned up, and reports whether there is one.
+func (n *Notifier) correct(notice Notice) (waits bool) {
 	for i := n.posting; i < len(n.memory.Waiting); i++ {
 		if old := &n.memory.Waiting[i]; old.ID == notice.ID && old.Event == notice.Event {
 			notice.Time = old.Time
-			*old = notice
+			*old, waits = notice, true
 		}
 	}
+	return waits
 }

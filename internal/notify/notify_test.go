@@ -171,3 +171,20 @@ func TestStoredNoticesOpen(t *testing.T) {
 		t.Errorf("%+v", post)
 	}
 }
+
+func TestAFurtherChangeAndTheEndOfASilenceAreNews(t *testing.T) {
+	n, now := quiet(), time.Now()
+	for i, step := range []struct{ findings, want string }{
+		{"a:open:s", "opened a 1"}, {"a:open:s b:open:s", ""}, {"a:open:s b:open:s c:open:s", "opened a 3"}, {"A:open:s B:open:s C:open:s", ""}, {"a:open:s", "opened a 1"},
+	} {
+		all := findings(step.findings)
+		for i := range all {
+			all[i].Cause.Time = now.Add(time.Duration(i/2) * time.Second)
+		}
+		n.Note(Judgement{Findings: all})
+		post := n.take()
+		if n.finish(post, nil, false); brief(post.Notices) != step.want {
+			t.Errorf("step %d: %s", i, brief(post.Notices))
+		}
+	}
+}

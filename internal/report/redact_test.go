@@ -34,6 +34,10 @@ func TestRedactSentences(t *testing.T) {
 		{"", "node-10-0-1-7 master10.0.1.7.log ec2-10-0-1-7.test 10_0_1_8", "node-ip-1 masterip-1.log ecip-1.test ip-2"},
 		{"", "audit-2026-12-10-11-12-13.log 4.16.0-1 1-2-3", "audit-2026-12-10-11-12-13.log 4.16.0-1 1-2-3"},
 		{"CN=Jo Doe,O=Corp", "RoleBinding jo-doe-edit in Jo_Doe/jodoe.log", "RoleBinding user-1-edit in user-1/user-1.log"},
+		{"José.García@corp.test", "jose-garcia-edit", "user-1-edit"},
+		{"", "ip-010-000-001-007 rack-2019-10-0-1-7 k8s-v10-0-1-7 node-2001-db8--7 a-2001-beef-1", "ip-1 rack-ip-1 k8s-ip-1 node-ip-2 a-2001-beef-1"},
+		{"operator", "mesh-operator was deleted by operator", "mesh-operator was deleted by user-1"},
+		{"audit@corp.test", "master-0-audit.log", "master-0-audit.log"},
 		{"oidc:alice@example.test", "with labels owner=alice", "with labels owner=user-1"},
 		{"", "11:00:44 v1.2.3.4 999.1.1.1 audit/3@12 a::b:x system:serviceaccount:a:b", "11:00:44 v1.2.3.4 999.1.1.1 audit/3@12 a::b:x system:serviceaccount:a:b"},
 	} {

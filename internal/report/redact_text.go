@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"analyzerd/internal/plain"
 )
@@ -45,16 +48,20 @@ const (
 var (
 	quotedUser = regexp.MustCompile(`\b[Uu]ser "([^"]+)"`)
 	// sharedNames are users' names that are also built-in roles and plain words.
-	sharedNames  = map[string]bool{"admin": true, "cluster-admin": true, "edit": true, "view": true}
+	sharedNames = map[string]bool{
+		"admin": true, "cluster-admin": true, "edit": true, "view": true, "audit": true, "operator": true, "plan": true, "olm": true, "helm": true,
+		"manager": true, "controller": true, "deploy": true, "default": true, "system": true, "cluster": true, "user": true, "account": true,
+	}
 	beforeShared = regexp.MustCompile(`(?i)(role(binding)?\s+(name: )?|\b(cluster|an|the|your|kubectl) )$`)
 	endsInWord   = regexp.MustCompile(`[\pL\pN]$`)
 	startsInWord = regexp.MustCompile(`^[\pL\pN]`)
 	// ownName finds the person in a name such as oidc:jo@example.com, CORP\jo or CN=Jo Doe,O=Corp.
 	ownName = regexp.MustCompile(`(?:^|[,/] ?)CN=([^,/]+)|([^:/#\\@=]+)(?:@[^@]*)?$`)
+	accents = regexp.MustCompile(`\pM`)
 	nonWord = regexp.MustCompile(`[^\pL\pN]+`)
 	// Nodes, pods and files are named after addresses, as in ip-10-0-1-7. A version and a date are none.
-	numbers = regexp.MustCompile(`(?:\bv|\bip-)?\d+(?:(?:\.\d+){3,}|(?:-\d+){3,}|(?:_\d+){3,})`)
-	noIPv4  = regexp.MustCompile(`^(v|(19|20)\d\d-)`)
+	numbers = regexp.MustCompile(`(?:\bv|\bip-)?\d+(?:(?:\.\d+){3,}|(?:-\d+){3,}|(?:_\d+){3,})|\b(?:2[[:xdigit:]]{3}|f[cd][[:xdigit:]]{2})(?:-[[:xdigit:]]{0,4}){2,7}\b`)
+	noIPv4  = regexp.MustCompile(`^(v\d+\.|(19|20)\d\d-\d\d-\d\d)`)
 )
 
 type redactor struct {
@@ -79,7 +86,8 @@ func newRedactor(people aliases) *redactor {
 			continue
 		}
 		for _, joint := range []string{"-", "_", ".", " ", ""} {
-			r.echoes[nonWord.ReplaceAllString(strings.ToLower(own[1]+own[2]), joint)] = name
+			echo := nonWord.ReplaceAllString(strings.ToLower(own[1]+own[2]), joint)
+			r.echoes[echo], r.echoes[accents.ReplaceAllString(norm.NFD.String(echo), "")] = name, name
 		}
 	}
 	delete(r.echoes, "")
@@ -100,17 +108,25 @@ func (r *redactor) text(text string) string {
 	rest := 0
 	for _, match := range r.pattern.FindAllStringSubmatchIndex(text, -1) {
 		if from, to, alias := r.replacement(text, match); alias != "" {
-			out.WriteString(numbers.ReplaceAllStringFunc(text[rest:from], r.ipv4) + alias)
+			out.WriteString(numbers.ReplaceAllStringFunc(text[rest:from], r.address) + alias)
 			rest = to
 		}
 	}
-	r.done[text] = out.String() + numbers.ReplaceAllStringFunc(text[rest:], r.ipv4)
+	r.done[text] = out.String() + numbers.ReplaceAllStringFunc(text[rest:], r.address)
 	return r.done[text]
 }
 
-// ipv4 replaces a run of numbers, if any four of them are an address.
-func (r *redactor) ipv4(run string) string {
-	parts := nonWord.Split(strings.TrimPrefix(run, "ip-"), -1)
+// address replaces a run of numbers that is an IPv6 address, or of which any four are an IPv4 one.
+func (r *redactor) address(run string) string {
+	if address, err := netip.ParseAddr(strings.ReplaceAll(run, "-", ":")); err == nil && address.Is6() {
+		return r.addresses.of(address.String())
+	}
+	parts := nonWord.Split(strings.TrimLeft(run, "vip-"), -1)
+	for i, part := range parts {
+		if len(part) == 3 { // Padded, as in 010-000-001-007.
+			parts[i] = cmp.Or(strings.TrimLeft(part, "0"), "0")
+		}
+	}
 	for end := len(parts); end >= 4 && !noIPv4.MatchString(run); end-- {
 		if address, err := netip.ParseAddr(strings.Join(parts[end-4:end], ".")); err == nil && !address.IsUnspecified() {
 			return r.addresses.of(address.String())

@@ -36,28 +36,32 @@ type assessment struct {
 	faults, delays []string
 	// patience is, by source, how long its logs count as alive.
 	patience map[string]time.Duration
-	// seesAudit and seesOther say what still arrives.
-	seesAudit, seesOther bool
+	// reading says that a source has yet to reach the end of its input, so that silence means nothing.
+	reading bool
+	// sees says that an audit log is alive or, where there never was one, that something else can be read.
+	sees bool
 }
 
 // Assess says how things stand. Call it often: it also notes which sources have caught up.
 func (w *Watch) Assess(sources []feed.Health, last Judgement, now time.Time) *verdict.Status {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	a := assessment{Watch: w, now: now, patience: map[string]time.Duration{}, seesOther: !w.podLog.IsZero() && !w.overdue(w.podLog, now)}
+	a := assessment{Watch: w, now: now, patience: map[string]time.Duration{}}
 	status := &verdict.Status{Reasons: []string{}, Sources: []verdict.SourceStatus{}}
 	for _, health := range sources {
 		status.Sources = append(status.Sources, a.assessSource(health))
 	}
+	a.reading = a.delays != nil
+	maps.DeleteFunc(w.backlogs, func(_ logKey, heard time.Time) bool { return now.Sub(heard) > time.Minute })
 	if len(w.backlogs) > 0 {
 		a.delays = append(a.delays, "The forwarder of "+slices.MinFunc(slices.Collect(maps.Keys(w.backlogs)), compareKeys).String()+" has more to send.")
 	}
 	if last.Behind && a.delays == nil && a.faults == nil {
-		a.delays = []string{"What has been read is being judged."}
+		a.delays, a.reading = []string{"What has been read is being judged."}, true
 	}
 	a.assessLogs(last.Coverage)
 	switch status.Reasons = append(append(status.Reasons, a.faults...), a.delays...); {
-	case a.faults != nil && !a.seesAudit && !a.seesOther:
+	case a.faults != nil && !a.sees:
 		status.State = verdict.Blind
 	case a.faults != nil:
 		status.State = verdict.PartlyBlind
@@ -95,7 +99,7 @@ func (a *assessment) assessSource(h feed.Health) verdict.SourceStatus {
 	case h.Behind && !h.Awaits:
 		a.delays = append(a.delays, "The "+h.Kind+" source has not read all that was written.")
 	}
-	a.seesOther = a.seesOther || h.Kind == "kube" && h.Ready
+	a.sees = a.sees || h.Kind == "kube" && h.Ready
 	return told
 }
 
@@ -104,7 +108,8 @@ func (a *assessment) assessLogs(coverage *verdict.Coverage) {
 	for _, cluster := range coverage.Clusters {
 		for _, server := range cluster.Servers {
 			if key := (logKey{cluster.Name, server.Node}); a.logs[key] == nil && !server.Last.IsZero() {
-				a.hear(key, "", earlier(server.Last, a.now))
+				last := earlier(server.Last, a.now)
+				a.hear(key, auditLog{"", last, last})
 			}
 		}
 	}
@@ -112,21 +117,22 @@ func (a *assessment) assessLogs(coverage *verdict.Coverage) {
 		a.assessNoLog(coverage)
 		return
 	}
+	a.sees = false
 	alive := map[string]bool{}
 	var silent []logKey
 	for key, log := range a.logs {
 		patience, troubled := a.patience[log.source]
 		switch {
 		case troubled && a.now.Sub(log.heard) > patience, log.source == "" && len(a.patience) > 0: // Its source's fault has been said.
-		case a.overdue(log.heard, a.now) && a.delays == nil:
+		case a.overdue(log.heard, a.now) && !a.reading && a.backlogs[key].IsZero():
 			silent = append(silent, key)
 		default:
-			a.seesAudit, alive[key.cluster] = true, true
+			a.sees, alive[key.cluster] = true, true
 		}
 	}
 	silent = slices.DeleteFunc(silent, func(key logKey) bool {
 		quiet := a.now.Sub(a.logs[key].heard)
-		return alive[key.cluster] && quiet > retiredServer || a.seesAudit && quiet > retiredCluster
+		return alive[key.cluster] && quiet > retiredServer || a.sees && quiet > retiredCluster
 	})
 	if len(silent) > 0 {
 		a.faults = append(a.faults, a.tellSilence(silent))
@@ -134,7 +140,7 @@ func (a *assessment) assessLogs(coverage *verdict.Coverage) {
 }
 
 func (a *assessment) assessNoLog(coverage *verdict.Coverage) {
-	a.seesOther = a.seesOther || a.Partial || len(a.patience) == 0 && coverage.LogLines > 0
+	a.sees = a.sees || a.Partial || len(a.patience) == 0 && coverage.LogLines > 0
 	switch {
 	case a.starting() && a.faults == nil && a.delays == nil:
 		a.delays = []string{"No audit event has arrived yet."}

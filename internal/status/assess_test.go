@@ -43,12 +43,28 @@ func TestTheStatus(t *testing.T) {
 		want verdict.Sight
 		says string
 	}{
-		"events arrive":         {func(r *rig) { r.pass(minute); r.hear(audit, "a") }, verdict.Watching, ""},
-		"just started":          {func(*rig) {}, verdict.CatchingUp, "yet"},
-		"nothing ever comes":    {func(r *rig) { r.pass(minute) }, verdict.Blind, "No audit event"},
-		"only pod logs":         {func(r *rig) { r.pass(minute); r.hear(event.PodLog, "") }, verdict.PartlyBlind, "No audit event"},
-		"a worker node":         {func(r *rig) { r.Partial = true; r.pass(minute) }, verdict.PartlyBlind, "No audit event"},
-		"silence":               {func(r *rig) { r.hear(audit, ""); r.pass(minute) }, verdict.Blind, "The audit log has brought no event since 2026-03-04 10:00:00 UTC."},
+		"events arrive":      {func(r *rig) { r.pass(minute); r.hear(audit, "a") }, verdict.Watching, ""},
+		"just started":       {func(*rig) {}, verdict.CatchingUp, "yet"},
+		"nothing ever comes": {func(r *rig) { r.pass(minute) }, verdict.Blind, "No audit event"},
+		"only pod logs":      {func(r *rig) { r.pass(minute); r.last.Coverage.LogLines = 1 }, verdict.PartlyBlind, "No audit event"},
+		"a worker node":      {func(r *rig) { r.Partial = true; r.pass(minute) }, verdict.PartlyBlind, "No audit event"},
+		"silence":            {func(r *rig) { r.hear(audit, ""); r.pass(minute) }, verdict.Blind, "The audit log has brought no event since 2026-03-04 10:00:00 UTC."},
+		"silence beside pod logs and a watch": {func(r *rig) {
+			r.hear(audit, "")
+			r.pass(minute)
+			r.hear(event.PodLog, "")
+			r.health = append(r.health, feed.Health{Kind: "kube", Ready: true})
+		}, verdict.Blind, "no event since"},
+		"an old file is copied in": {func(r *rig) {
+			r.hear(audit, "")
+			r.pass(minute)
+			r.Note("file", []event.Event{{Time: event.At(start.Add(-99 * time.Hour)), Tally: &event.Tally{Content: audit, Records: 1}}}, r.now)
+		}, verdict.Blind, "since 2026-03-04 10:00:00"},
+		"a late forwarder dies": {func(r *rig) {
+			r.hear(audit, "a")
+			r.Note("file", []event.Event{{Notice: &event.Notice{Key: event.BacklogNotice + "a", Text: "More."}}}, r.now)
+			r.pass(minute)
+		}, verdict.Blind, "no event since"},
 		"silence is allowed":    {func(r *rig) { r.SilentAfter = 0; r.hear(audit, ""); r.pass(time.Hour) }, verdict.Watching, ""},
 		"one server is silent":  {func(r *rig) { r.hear(audit, "a", "b"); r.pass(minute); r.hear(audit, "a") }, verdict.PartlyBlind, "log of b has"},
 		"a server was replaced": {func(r *rig) { r.hear(audit, "b"); r.pass(2 * time.Hour); r.hear(audit, "a") }, verdict.Watching, ""},

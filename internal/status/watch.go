@@ -29,10 +29,8 @@ type Watch struct {
 	mu      sync.Mutex
 	sources map[string]*source
 	logs    map[logKey]*auditLog
-	// backlogs holds the forwarders that have more to send.
-	backlogs map[logKey]bool
-	// podLog is when a pod's log last brought a line.
-	podLog time.Time
+	// backlogs holds the forwarders that have more to send, and when each was last heard.
+	backlogs map[logKey]time.Time
 }
 
 type source struct {
@@ -48,12 +46,13 @@ type logKey struct{ cluster, node string }
 // auditLog is one API server's. It is timed by arrival, so that a wrong clock or a delayed feed is no silence.
 type auditLog struct {
 	source string
-	heard  time.Time
+	// heard is when it last got further than ever, to the event time newest. A copy of an old file does not.
+	heard, newest time.Time
 }
 
 // New starts the time that a daemon has to begin.
 func New(options Options, now time.Time) *Watch {
-	return &Watch{Options: options, started: now, sources: map[string]*source{}, logs: map[logKey]*auditLog{}, backlogs: map[logKey]bool{}}
+	return &Watch{Options: options, started: now, sources: map[string]*source{}, logs: map[logKey]*auditLog{}, backlogs: map[logKey]time.Time{}}
 }
 
 func (w *Watch) source(kind string) *source {
@@ -80,17 +79,18 @@ func (w *Watch) Note(kind string, events []event.Event, now time.Time) {
 		}
 		switch {
 		case e.Tally != nil:
-			if from.lastEvent = later(from.lastEvent, stated); e.Tally.Content == event.PodLog {
-				w.podLog = later(w.podLog, heard)
-			} else if e.Tally.Content == event.AuditLog {
-				w.hear(key, kind, heard)
+			if from.lastEvent = later(from.lastEvent, stated); e.Tally.Content == event.AuditLog {
+				w.hear(key, auditLog{kind, heard, stated})
+			}
+			if _, behind := w.backlogs[key]; behind {
+				w.backlogs[key] = now
 			}
 		case e.Hole != nil:
 			if e.Hole.Content == event.AuditLog && e.Hole.Unreadable > 0 {
 				from.junk = later(from.junk, heard)
 			}
 		default:
-			w.noteBacklog(key.cluster, e.Notice)
+			w.noteBacklog(key.cluster, e.Notice, now)
 		}
 	}
 }
@@ -98,20 +98,21 @@ func (w *Watch) Note(kind string, events []event.Event, now time.Time) {
 // mostLogs bounds what forwarded records can make the Watch hold.
 const mostLogs = 8 * event.MaxClusters
 
-func (w *Watch) hear(key logKey, kind string, at time.Time) {
-	if known := w.logs[key]; known != nil {
-		known.source, known.heard = kind, later(known.heard, at)
-	} else if len(w.logs) < mostLogs {
-		w.logs[key] = &auditLog{kind, at}
+func (w *Watch) hear(key logKey, latest auditLog) {
+	if known := w.logs[key]; known != nil && !latest.newest.Before(known.newest) {
+		latest.heard = later(known.heard, latest.heard)
+		*known = latest
+	} else if known == nil && len(w.logs) < mostLogs {
+		w.logs[key] = &latest
 	}
 }
 
-func (w *Watch) noteBacklog(cluster string, notice *event.Notice) {
+func (w *Watch) noteBacklog(cluster string, notice *event.Notice, now time.Time) {
 	node, isBacklog := strings.CutPrefix(notice.Key, event.BacklogNotice)
 	if key := (logKey{cluster, node}); isBacklog && notice.Text == "" {
 		delete(w.backlogs, key)
 	} else if isBacklog && len(w.backlogs) < mostLogs {
-		w.backlogs[key] = true
+		w.backlogs[key] = now
 	}
 }
 
@@ -120,7 +121,7 @@ func (w *Watch) Forget(cluster string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	maps.DeleteFunc(w.logs, func(key logKey, _ *auditLog) bool { return key.cluster == cluster })
-	maps.DeleteFunc(w.backlogs, func(key logKey, _ bool) bool { return key.cluster == cluster })
+	maps.DeleteFunc(w.backlogs, func(key logKey, _ time.Time) bool { return key.cluster == cluster })
 }
 
 func (k logKey) String() string {

@@ -90,6 +90,16 @@ func (s Story) Summary() string {
 	return text
 }
 
+// Changed is the time of the story's last change, if any is known.
+func (s Story) Changed() (last time.Time) {
+	for _, f := range s {
+		if f.Cause.Time.After(last) {
+			last = f.Cause.Time
+		}
+	}
+	return last
+}
+
 // Victims counts those whom the story concerns: "1,500 accounts".
 func (s Story) Victims() string {
 	accounts, others := map[string]bool{}, 0

@@ -148,9 +148,15 @@ func (f *follower) noteMissing() {
 		}
 	}
 	var missing string
+	junk := slices.IndexFunc(f.roots, func(r root) bool {
+		file := f.byPath[r.argument]
+		return file != nil && file.size > 0 && file.log == nil && !file.whole && !isPods(file.path)
+	})
 	switch inItsPlace := f.byPath[t.auditLog]; {
 	case len(t.vacant) > 0:
 		missing = t.vacant[0] + " does not exist"
+	case junk >= 0:
+		missing = f.roots[junk].argument + " holds neither a log nor a dump"
 	case listed || t.auditLog == "":
 	case inItsPlace == nil:
 		missing = t.auditLog + " does not exist"
