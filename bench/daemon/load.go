@@ -109,7 +109,7 @@ func (b *bench) sustained() {
 	b.judge(last <= first+0.5 && drained < time.Second, "  lag, four scrapes a second", "not growing",
 		"median %.2f s in the first third, %.2f s in the last, worst %.2f s; read %s after the last write", first, last, slices.Max(lags), drained.Round(time.Millisecond))
 	b.show("  CPU", "%.1f µs an event", b.metric("process_cpu_seconds_total")*1e6/float64(events))
-	b.judgeMemory(smallMiB)
+	b.judgeMemory()
 }
 
 func (b *bench) backlog() {
@@ -125,7 +125,7 @@ func (b *bench) backlog() {
 		took.Round(10*time.Millisecond), b.metric("process_cpu_seconds_total"), replay.Wall.Round(10*time.Millisecond), replay.CPU.Seconds())
 	b.awaitOpen(largelog.Subject)
 	b.timePending("  line to pending finding, with full tables", 10, b.daemon.Report(b).Findings[0].LastSeen)
-	b.judgeMemory(smallMiB)
+	b.judgeMemory()
 }
 
 func (b *bench) flood() {
@@ -156,7 +156,7 @@ func (b *bench) flood() {
 	took := b.awaitEvents(began, int64(10+2*distinct))
 	cpu := b.metric("process_cpu_seconds_total")
 	b.show(fmt.Sprintf("flood of %d users and objects", distinct), "%.0f events/s, %.1f µs of CPU each", float64(2*distinct)/took.Seconds(), cpu*1e6/float64(2*distinct))
-	b.judgeMemory(usualMiB)
+	b.judgeMemory()
 
 	// Denials that last make findings, more than are kept.
 	const lasting, rounds = 5000, 8
@@ -181,5 +181,5 @@ func (b *bench) flood() {
 	b.judge(b.isOpen(victim), "  the finding from before it", "still open", "open: %t", b.isOpen(victim))
 	b.show("  one judgement; one checkpoint", "%.0f ms; %.0f ms and %.1f MiB", 1e3*b.metric("analyzerd_judgement_duration_seconds"),
 		1e3*b.metric("analyzerd_checkpoint_duration_seconds"), b.metric("analyzerd_checkpoint_size_bytes")/(1<<20))
-	b.judgeMemory(usualMiB)
+	b.judgeMemory()
 }

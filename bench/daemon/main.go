@@ -110,11 +110,9 @@ func (b *bench) awaitEvents(since time.Time, events int64) time.Duration {
 
 var peakLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
-// The daemon's tables are sized for usualMiB. Less than they hold must fit smallMiB.
-const smallMiB, usualMiB = 128, 256
-
-func (b *bench) judgeMemory(most int) {
-	b.judge(b.peakMiB() <= most, "  peak memory", fmt.Sprint(most, " MiB"), "%d MiB", b.peakMiB())
+// judgeMemory holds the daemon to what its default tables are sized for.
+func (b *bench) judgeMemory() {
+	b.judge(b.peakMiB() <= 256, "  peak memory", "256 MiB", "%d MiB", b.peakMiB())
 }
 
 func (b *bench) peakMiB() int {

@@ -57,10 +57,11 @@ func heapLimit(live, least, budget int64) int64 {
 	if budget > 0 {
 		return min(max(least, roomy), budget-max(budget/8, 20*mib))
 	}
-	if live > 150*mib {
+	usual := max(least, usualMemory*7/8)
+	if live > usual*3/4 {
 		return live*2 + 16*mib // It cannot be held to the usual, so time counts for more.
 	}
-	return max(least, min(roomy, usualMemory*7/8))
+	return max(least, min(roomy, usual))
 }
 
 // followHeap sets Go's soft memory limit now and after each collection, unless the environment does. The budget may be 0.
