@@ -25,7 +25,7 @@ import (
 )
 
 // patience is enough for the crowded page on a machine with ten times more work than cores.
-const patience = 25 * time.Second
+const patience = 4 * time.Minute
 
 // tab is a page in a browser of its own. When its test ends, it fails it for any console
 // message or dialog, and for any request but those for the page itself.

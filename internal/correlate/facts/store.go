@@ -70,6 +70,10 @@ type Store struct {
 	// needed counts, for each object, the plans that rest on it; needs is their sum.
 	needed sharedMap[event.Ref, int]
 	needs  int
+	// bulk is the mean size of an object's record, over what the capacity allows for one.
+	bulk float64
+	// made counts the records of objects.
+	made int
 	// expired is the horizon up to which what is gone has been dropped.
 	expired event.Time
 }
@@ -89,33 +93,6 @@ func New(options Options) *Store {
 	s.sources = table[string, Source]{worth: sourceWorth, evicted: func(string, *Source) {}}
 	s.Resize(options.Size)
 	return s
-}
-
-// mostActive tracks hold all that a busy cluster asks for within seconds.
-const mostActive = 2048
-
-// storedDenials is how many tracks of denials an earlier release may have stored by default. They must all fit.
-const storedDenials = 16000
-
-// Resize changes the bounds. What is past them goes as new records come.
-func (s *Store) Resize(size Size) {
-	s.Size = size
-	s.lives.resize(size.Capacity)
-	s.busyLives.resize(size.Capacity / 4)
-	s.active.resize(min(mostActive, size.Permissions/16))
-	s.idle.resize(size.Permissions)
-	s.refused.resize(max(size.Capacity*3/4, min(size.Capacity, storedDenials)))
-	s.admissions.resize(size.Capacity / 10)
-	s.sweeps.resize(size.Capacity / 10)
-	s.clients.resize(size.Capacity / 2)
-	s.sources.resize(mostSources)
-}
-
-// Fullness is the share of its room that the fullest of the large tables takes.
-func (s *Store) Fullness() float64 {
-	share := func(records, size int) float64 { return float64(records) / float64(size) }
-	return max(share(s.lives.len(), s.lives.size), share(s.idle.weight()+s.active.len(), s.idle.size), share(s.refused.len(), s.refused.size),
-		share(s.clients.len(), s.clients.size), share(len(s.plans), s.mostPlans()), share(s.needs, s.mostNeeds()))
 }
 
 // Copy returns a store with the same facts, which another goroutine may use. The two share each record until one changes it.
@@ -152,6 +129,9 @@ func (s *Store) liveOn(ref event.Ref) *Life {
 	lives, id := s.livesOf(ref.Kind), refDigest(ref)
 	life := lives.use(id)
 	if life == nil {
+		if s.made++; s.made%(s.Capacity/8+1) == 0 {
+			s.rebalance()
+		}
 		evicted := s.Forgotten.Grants
 		if life = lives.add(id, Life{Ref: ref}); ref.Kind.IsRBAC() {
 			life.Evicted = evicted
