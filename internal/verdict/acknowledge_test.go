@@ -14,7 +14,7 @@ func TestAnAcknowledgementHidesNothingNew(t *testing.T) {
 	known := []Finding{{ID: "a", Story: "s", Cause: Cause{Time: now}}, {ID: "m", Story: "m", Kind: MissingPermission, Permissions: []event.Permission{nodes}}}
 	given := []Acknowledgement{AcknowledgementOf(&known[0], known), AcknowledgementOf(&known[1], known)}
 	given[0].Expires, given[1].Expires = now.Add(time.Hour), now.Add(time.Hour)
-	later := append(known,
+	later := append(slices.Clone(known),
 		Finding{ID: "a late victim", Story: "s", Cause: Cause{Time: now}},
 		Finding{ID: "another deletion", Story: "s", Cause: Cause{Time: now.Add(time.Second)}},
 		Finding{ID: "a", Cluster: "another"},
