@@ -333,3 +333,26 @@ func TestAStoredAcknowledgementOpens(t *testing.T) {
 		t.Errorf("%+v", c.Acknowledged())
 	}
 }
+
+func TestAnAbsenceThatAWatchSawBeforeItWasDueResolves(t *testing.T) {
+	c := correlate.New("", correlate.Defaults())
+	feed(c, func(s *Scene) {
+		installing, complete := ThePlan(), ThePlan()
+		installing.Plan.Phase, installing.Plan.Installed, installing.Version, complete.Version = "Installing", 0, 1, 2
+		s.Watched(10.1, installing, false)
+		s.InSync(10.2)
+		s.Watched(12.4, complete, false)
+		for _, object := range []*event.Object{CSVObject(), {Ref: AccountRef}, RoleObject(RoleRef, 1, ListNodes)} {
+			s.Watched(10.4, object, false)
+		}
+		s.InSync(55, 99)
+	})
+	Equal(t, Brief(findingsOf(c)), unknownLoss)
+	feed(c, func(s *Scene) {
+		binding := BindingObject()
+		binding.Created = At(101)
+		s.Watched(101.5, binding, false)
+		s.InSync(105)
+	})
+	Equal(t, Brief(findingsOf(c)), "resolved missing-object unknown")
+}

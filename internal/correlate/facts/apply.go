@@ -63,7 +63,22 @@ func (s *Store) noteSighting(cite Cite, sighting *event.Sighting) {
 		s.noteChange(object.Ref, change, nil)
 		return
 	}
+	s.closeAbsence(object, cite)
 	s.noteChange(object.Ref, change, object)
+}
+
+// closeAbsence writes down for how long a watch lacked an object that has now come. Until now the newest listing showed that.
+func (s *Store) closeAbsence(object *event.Object, seen Cite) {
+	listing := s.Listing(object.Kind, object.Namespace)
+	if listing == nil || !listing.Watched || !object.Created.Known() {
+		return
+	}
+	last := Change{Cite: listing.Cite, Op: Gone, Watched: true}
+	last.Time = min(last.Time, object.Created-1, seen.Time-1)
+	if life := s.Life(object.Ref); life != nil && life.Look != nil && life.Look.Op == Gone && life.Look.Watched && life.Look.Time < last.Time &&
+		life.Last(0, event.AfterLogs, Sighted) == nil {
+		s.liveOn(object.Ref).record(last)
+	}
 }
 
 // noteChange adds to an object's life. The body may be nil.
