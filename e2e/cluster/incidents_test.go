@@ -105,6 +105,8 @@ func (s *stage) handMadeRoleLost(t *testing.T, namespace string, cause verdict.C
 	s.Admin.Create(t, event.RefTo(event.ClusterRoleBinding, "", namespace), "", controlplane.Binds(account, role))
 	pod := s.workload(t, account)
 	pod.awaitSuccess(t, listNodes)
+	// Nobody is named for a change just after a pause in the log, and a cluster that is starting on a busy machine has pauses.
+	pod.keepTrying(listNodes, 2*event.MaxSilence)
 	had := pod.rights(t)
 
 	if cause == verdict.Deleted {

@@ -136,6 +136,10 @@ func (c *Cluster) StartControllers() {
 		"--secure-port=0", "--use-service-account-credentials", "--service-account-private-key-file="+c.path("sa.key"),
 		"--controllers=garbagecollector,namespace,serviceaccount,serviceaccount-token,clusterrole-aggregation,daemonset,deployment,replicaset,statefulset",
 		"--flex-volume-plugin-dir="+c.path("plugins")))
+	harness.Await(c.t, Patience, "the controllers' lease", func() error {
+		_, err := c.Admin.Try(http.MethodGet, "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager", nil)
+		return err
+	})
 }
 
 // Kubeconfig writes a kubeconfig for a token, and returns its path.
