@@ -53,7 +53,10 @@ func containerMemory() int64 {
 // heapLimit leaves the live heap room to work in, because Go collects without pause once that is above its limit.
 // The room shrinks as the process nears its budget, of which an eighth is for what Go does not count.
 func heapLimit(live, least, budget int64) int64 {
-	roomy := max(live*7/4+16*mib, min(live*5/2-24*mib, usualMemory))
+	roomy := live*7/4 + 16*mib
+	if least == replayHeap { // A replay's heap only grows, so collecting it often frees little.
+		roomy = max(roomy, min(live*5/2-24*mib, usualMemory))
+	}
 	if budget > 0 {
 		return min(max(least, roomy), budget-max(budget/8, 20*mib))
 	}

@@ -15,7 +15,7 @@ import (
 
 const (
 	// mostSpooled bounds what waits for slow clients, each of which also costs perClient.
-	mostSpooled = 24 << 20
+	mostSpooled = 8 << 20
 	perClient   = 128 << 10
 )
 

@@ -10,7 +10,7 @@ import (
 )
 
 func TestClientsThatDoNotReadAreCutOffAndHoldNobodyUp(t *testing.T) {
-	body := make([]byte, mostSpooled*2/3) // More than the sockets hold, and it does not compress.
+	body := make([]byte, 2*mostSpooled) // More than the sockets hold, and it does not compress.
 	_, _ = rand.Read(body)
 	web := httptest.NewServer(NewSpool().Handler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusAccepted)
