@@ -104,7 +104,7 @@ func findingSeries(findings []verdict.Finding) (all []prometheus.Metric) {
 func storySeries(stories []story) (all []prometheus.Metric) {
 	for _, s := range stories[:min(len(stories), maxFindingSeries)] {
 		worst := s.Story[0]
-		all = append(all, storyInfo.Of(float64(len(s.Story)), s.id, string(s.state()), string(worst.Kind), string(worst.Cause.Type), worst.Cluster,
+		all = append(all, storyInfo.Of(float64(len(s.Story)), s.id, string(s.State()), string(worst.Kind), string(worst.Cause.Type), worst.Cluster,
 			worst.Namespace, worst.Subject, planName(worst), worst.Cause.Actor, metric.Sentence(s.Summary())))
 	}
 	all = append(all, storyInfoOverflow.Of(float64(max(0, len(stories)-maxFindingSeries))))

@@ -14,13 +14,6 @@ type story struct {
 	id string
 }
 
-func (s story) state() verdict.State {
-	if slices.ContainsFunc(s.Story, (*verdict.Finding).Alerting) {
-		return verdict.Open
-	}
-	return verdict.Latent
-}
-
 // storiesOf groups the findings, and carries the ids over from the stories before.
 func storiesOf(findings []verdict.Finding, before []story) []story {
 	known := map[string]string{}
@@ -29,7 +22,7 @@ func storiesOf(findings []verdict.Finding, before []story) []story {
 			known[f.ID] = s.id
 		}
 	}
-	grouped := verdict.Stories(verdict.Where(findings, func(f *verdict.Finding) bool { return f.Alerting() || f.Warning() }))
+	grouped := verdict.StandingStories(findings)
 	// A finding that has left its story takes its id along.
 	owner := map[string]int{}
 	for i, group := range grouped {

@@ -11,8 +11,7 @@ import (
 	"analyzerd/internal/event"
 )
 
-// documentOf writes an object as kubectl would. A YAML encoder would be half the cost of a
-// judgement, and would fold long names, which redaction must find whole.
+// documentOf writes an object as kubectl would. A YAML encoder would be half the cost of a large judgement.
 func documentOf(o event.Object) string {
 	var d yamlText
 	if len(o.Aggregates) > 0 {

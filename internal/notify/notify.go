@@ -102,7 +102,7 @@ func (n *Notifier) Note(latest Judgement) (changed bool) {
 		}
 	}
 	described := map[int]bool{}
-	for _, story := range verdict.Stories(verdict.Where(latest.Findings, func(f *verdict.Finding) bool { return f.Alerting() || f.Warning() })) {
+	for _, story := range verdict.StandingStories(latest.Findings) {
 		at, newcomers := len(stories), []string(nil)
 		for _, f := range story {
 			if i, known := toldIn[f.ID]; known {
@@ -115,7 +115,7 @@ func (n *Notifier) Note(latest Judgement) (changed bool) {
 			stories = append(stories, Told{Notice: Notice{ID: story[0].ID}})
 		}
 		told, event := &stories[at], Latent
-		if slices.ContainsFunc(story, (*verdict.Finding).Alerting) {
+		if story.State() == verdict.Open {
 			event = Opened
 		}
 		told.Members = append(slices.Clip(told.Members), newcomers...)

@@ -99,12 +99,16 @@ func (n *Notifier) finish(post Post, err error, retry bool) {
 // errRejected says that the body is at fault, so that sending it again would only hold up later news.
 var errRejected = errors.New("the receiver does not take the body")
 
+func (n *Notifier) encode(post Post) ([]byte, error) {
+	if n.Slack {
+		return json.Marshal(slackMessageOf(post, n.page))
+	}
+	return json.Marshal(post)
+}
+
 // send returns how long the receiver asks to be left alone, if it does.
 func (n *Notifier) send(ctx context.Context, post Post) (time.Duration, error) {
-	body, err := json.Marshal(post)
-	if n.Slack {
-		body, err = json.Marshal(slackMessageOf(post, n.page))
-	}
+	body, err := n.encode(post)
 	if err != nil {
 		return 0, fmt.Errorf("%w: %w", errRejected, err)
 	}

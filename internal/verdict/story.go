@@ -55,6 +55,19 @@ func Stories(findings []*Finding) []Story {
 	return stories
 }
 
+// StandingStories groups the open and latent findings that are not silenced.
+func StandingStories(findings []Finding) []Story {
+	return Stories(Where(findings, func(f *Finding) bool { return f.Alerting() || f.Warning() }))
+}
+
+// State is that of a standing story: open if any of its findings is, and else latent.
+func (s Story) State() State {
+	if slices.ContainsFunc(s, (*Finding).Alerting) {
+		return Open
+	}
+	return Latent
+}
+
 // Where lists the findings that pass a test.
 func Where(findings []Finding, test func(*Finding) bool) []*Finding {
 	var passed []*Finding

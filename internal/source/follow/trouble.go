@@ -66,6 +66,10 @@ func (f *follower) failed(file *file, err error) {
 		f.fault("cannot read a file", file.path, err)
 	}
 	file.failing = file.packed == nil
+	f.noteBlinding(file)
+}
+
+func (f *follower) noteBlinding(file *file) {
 	if file.blinds() {
 		f.status.blind, f.status.unopened = true, file.path+" cannot be read"
 	}
@@ -119,9 +123,7 @@ func (f *follower) assess(w *walk) {
 		f.status.blind = f.status.blind || !errors.Is(err, fs.ErrNotExist) && !isPods(path)
 	}
 	for _, file := range f.files {
-		if file.blinds() {
-			f.status.blind, f.status.unopened = true, file.path+" cannot be read"
-		}
+		f.noteBlinding(file)
 	}
 
 	blocking := w.rootFailure
